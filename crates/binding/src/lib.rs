@@ -1,0 +1,1 @@
+//! Safe Rust OpenCL for any driver.

@@ -1,0 +1,1 @@
+//! Checked OpenCL C to vectorised machine code.

@@ -1,0 +1,1 @@
+//! OpenCL C to a typed tree: preprocessor, parser, type checks and diagnostics.

@@ -1,0 +1,2 @@
+//! OpenCL for CPUs: run programs, build kernels and inspect devices.
+fn main() {}

@@ -1,0 +1,1 @@
+//! An OpenCL test suite for any driver.

@@ -1,0 +1,1 @@
+//! The OpenCL entry points of cranecl, as an installable client driver.

@@ -1,0 +1,1 @@
+//! Devices, memory, programs, queues and events of the cranecl OpenCL driver.
