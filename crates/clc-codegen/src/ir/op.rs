@@ -1,0 +1,381 @@
+//! Types and operations. Every operation is total: none traps, and none has an undefined result.
+
+use super::{FunctionId, ObjectId, RegionId};
+
+/// Declares an enum whose variants have names in the IR's text form.
+macro_rules! named {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal),* $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum $name { $($(#[$variant_doc])* $variant),* }
+
+        impl $name {
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $text),* }
+            }
+
+            pub fn from_name(name: &str) -> Option<Self> {
+                match name { $($text => Some(Self::$variant),)* _ => None }
+            }
+        }
+    };
+}
+
+named! {
+    /// The type of one lane. `char` and `short` values live extended in `I32`.
+    Scalar { Bool = "bool", I32 = "i32", I64 = "i64", F32 = "f32", F64 = "f64" }
+}
+
+impl Scalar {
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Bool => 1,
+            Self::I32 | Self::F32 => 32,
+            Self::I64 | Self::F64 => 64,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::I32 | Self::I64)
+    }
+
+    pub fn is_wide(self) -> bool {
+        self.bits() == 64
+    }
+
+    /// The integer type with as many bits.
+    pub fn integer(self) -> Self {
+        if self.is_wide() { Self::I64 } else { Self::I32 }
+    }
+
+    /// Every bit of the type set. Constants keep the bits above these clear.
+    pub fn ones(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+
+    /// Reads the bits of a constant as a signed number.
+    pub fn signed(self, bits: u64) -> i64 {
+        let unused = 64 - self.bits();
+        ((bits << unused) as i64) >> unused
+    }
+
+    /// The bits of `value` in this floating-point type.
+    pub fn float_bits(self, value: f64) -> u64 {
+        if self == Self::F32 { (value as f32).to_bits().into() } else { value.to_bits() }
+    }
+
+    pub fn lanes(self, lanes: usize) -> Type {
+        Type { scalar: self, lanes: lanes as u8 }
+    }
+}
+
+/// A scalar type in some lanes. Until the vectoriser has run there is always one lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Type {
+    pub scalar: Scalar,
+    pub lanes: u8,
+}
+
+impl Type {
+    /// The type of a node that is no value itself.
+    pub const VOID: Self = Self { scalar: Scalar::Bool, lanes: 0 };
+
+    pub fn is_vector(self) -> bool {
+        self.lanes > 1
+    }
+
+    pub fn with(self, scalar: Scalar) -> Self {
+        Self { scalar, ..self }
+    }
+}
+
+impl From<Scalar> for Type {
+    fn from(scalar: Scalar) -> Self {
+        Self { scalar, lanes: 1 }
+    }
+}
+
+named! {
+    /// A number in memory. Loads extend the narrow ones to `I32`, and stores keep the low bits.
+    Element { S8 = "s8", U8 = "u8", S16 = "s16", U16 = "u16", I32 = "i32", I64 = "i64", F32 = "f32", F64 = "f64" }
+}
+
+impl Element {
+    pub fn size(self) -> u64 {
+        match self {
+            Self::S8 | Self::U8 => 1,
+            Self::S16 | Self::U16 => 2,
+            Self::I32 | Self::F32 => 4,
+            Self::I64 | Self::F64 => 8,
+        }
+    }
+
+    pub fn scalar(self) -> Scalar {
+        match self {
+            Self::I64 => Scalar::I64,
+            Self::F32 => Scalar::F32,
+            Self::F64 => Scalar::F64,
+            _ => Scalar::I32,
+        }
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::S8 | Self::S16)
+    }
+
+    /// The element that holds a whole value of this type.
+    pub fn of(scalar: Scalar) -> Self {
+        match scalar {
+            Scalar::Bool | Scalar::I32 => Self::I32,
+            Scalar::I64 => Self::I64,
+            Scalar::F32 => Self::F32,
+            Scalar::F64 => Self::F64,
+        }
+    }
+
+    /// The bits of the value that a load finds at the start of `bytes`.
+    pub fn decode(self, bytes: &[u8]) -> u64 {
+        let mut word = [0; 8];
+        let size = self.size() as usize;
+        word[..size].copy_from_slice(&bytes[..size]);
+        let bits = u64::from_le_bytes(word);
+        match self {
+            Self::S8 => (bits as i8 as u32).into(),
+            Self::S16 => (bits as i16 as u32).into(),
+            _ => bits,
+        }
+    }
+}
+
+named! {
+    /// The result has the operand's type. `Clz` of zero is the number of bits.
+    Unary {
+        FNeg = "fneg", FAbs = "fabs", Sqrt = "sqrt", Floor = "floor", Ceil = "ceil", Trunc = "trunc",
+        /// To the nearest integer, ties to even.
+        Nearest = "nearest",
+        Clz = "clz", Popcount = "popcount",
+    }
+}
+
+named! {
+    /// Both operands and the result have one type. Integers wrap. Shifts and rotations take their count modulo the
+    /// number of bits. A zero divisor counts as one, and `MIN / -1` is `MIN`. `And`, `Or` and `Xor` also take `Bool`.
+    Binary {
+        Add = "add", Sub = "sub", Mul = "mul", MulHighS = "mulhs", MulHighU = "mulhu",
+        DivS = "divs", DivU = "divu", RemS = "rems", RemU = "remu",
+        And = "and", Or = "or", Xor = "xor", Shl = "shl", ShrS = "shrs", ShrU = "shru", RotateLeft = "rotl",
+        MinS = "mins", MinU = "minu", MaxS = "maxs", MaxU = "maxu",
+        FAdd = "fadd", FSub = "fsub", FMul = "fmul", FDiv = "fdiv",
+        /// `a < b ? a : b`, so `b` if either is NaN.
+        FMin = "fmin",
+        /// `a > b ? a : b`, so `b` if either is NaN.
+        FMax = "fmax",
+    }
+}
+
+impl Binary {
+    pub fn commutes(self) -> bool {
+        use Binary::*;
+        matches!(self, Add | Mul | MulHighS | MulHighU | And | Or | Xor | MinS | MinU | MaxS | MaxU | FAdd | FMul)
+    }
+
+    pub fn divides_integers(self) -> bool {
+        matches!(self, Self::DivS | Self::DivU | Self::RemS | Self::RemU)
+    }
+
+    pub fn shifts(self) -> bool {
+        matches!(self, Self::Shl | Self::ShrS | Self::ShrU | Self::RotateLeft)
+    }
+}
+
+named! {
+    /// Gives a `Bool`. For "greater", swap the operands. With a NaN, only `FNe` holds.
+    Compare {
+        Eq = "eq", Ne = "ne", LtS = "lts", LeS = "les", LtU = "ltu", LeU = "leu",
+        FEq = "feq", FNe = "fne", FLt = "flt", FLe = "fle",
+    }
+}
+
+named! {
+    /// Converts to the node's type. A `Bool` becomes a number through `Select`.
+    Convert {
+        /// `I32` to `I64`.
+        SignExtend = "sext",
+        /// `I32` to `I64`.
+        ZeroExtend = "zext",
+        /// `I64` to `I32`.
+        Narrow = "narrow",
+        /// Either integer type to either float type, rounding once to nearest even.
+        SignedToFloat = "stof",
+        UnsignedToFloat = "utof",
+        /// Either float type to either integer type: towards zero, saturating, and NaN gives zero.
+        FloatToSigned = "ftos",
+        FloatToUnsigned = "ftou",
+        /// `F32` to `F64` or back.
+        Resize = "resize",
+        Bitcast = "bitcast",
+    }
+}
+
+named! {
+    /// What a work-item can ask about its place, for dimensions 0 to 2. All give `I64`.
+    Query {
+        GlobalId = "global_id", LocalId = "local_id", GroupId = "group_id",
+        GlobalSize = "global_size", LocalSize = "local_size", GroupCount = "group_count",
+        GlobalOffset = "global_offset",
+        /// The number of dimensions; ask it of dimension 0.
+        Dimensions = "dimensions",
+    }
+}
+
+named! {
+    /// A sequentially consistent update of an `I32` or `I64` that gives the old value.
+    Atomic {
+        Add = "add", And = "and", Or = "or", Xor = "xor", MinS = "mins", MinU = "minu", MaxS = "maxs", MaxU = "maxu",
+        Exchange = "exchange",
+        /// Takes the expected value and then the new one.
+        CompareExchange = "compare_exchange",
+    }
+}
+
+/// Consecutive elements that are loaded or stored together, under one guard. Any alignment works.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub element: Element,
+    /// From 1 to 16.
+    pub count: u8,
+    /// Never merged, moved or dropped, unless the memory is private.
+    pub volatile: bool,
+    /// Proved to stay inside its object, so that it needs no guard.
+    pub in_bounds: bool,
+}
+
+impl Access {
+    pub fn new(element: Element, count: usize) -> Self {
+        Self { element, count: count as u8, volatile: false, in_bounds: false }
+    }
+
+    pub fn size(self) -> u64 {
+        self.element.size() * u64::from(self.count)
+    }
+}
+
+/// What the author asked of a loop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Unroll {
+    #[default]
+    Unspecified,
+    Always,
+    Never,
+}
+
+/// What a node does. Operands are listed in brackets. A pointer is two operands: an `I32` object and an `I64` byte
+/// offset into it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// These bits in every lane.
+    Const(u64),
+    /// A value that no work-item will look at.
+    Undef,
+    /// The `I32` that names an object.
+    Object(ObjectId),
+    /// A parameter of a function or of a loop's body.
+    Param,
+    /// One result of the nearest node before it that is not a result.
+    Result,
+
+    Unary(Unary),
+    Binary(Binary),
+    Compare(Compare),
+    Convert(Convert),
+    /// `[a, b, c]`: `a * b + c`, rounded once.
+    Fma,
+    /// `[condition, if true, if false]`.
+    Select,
+
+    WorkItem(Query, u8),
+    /// An element of the bytes that were given for a kernel's parameter.
+    Argument {
+        index: u16,
+        offset: u32,
+        element: Element,
+    },
+    /// `[pointer]`: its `I64` address.
+    Address,
+    /// `[address]`: the object of the pointer with this address.
+    ObjectOf,
+    /// `[address]`: the offset that goes with `ObjectOf`.
+    OffsetOf,
+
+    /// `[pointer]`: one result for each element. They are all zero unless the whole access is inside the object.
+    Load(Access),
+    /// `[pointer, elements...]`: dropped and reported unless the whole access is inside the object.
+    Store(Access),
+    /// `[pointer, operands...]`: one result.
+    Atomic(Atomic, Access),
+    /// Says that a private object's contents are indeterminate, as at its declaration.
+    Fresh(ObjectId),
+    /// Orders memory accesses as other work-groups see them.
+    Fence,
+    Barrier,
+    /// `[arguments...]`: the callee's results.
+    Call(FunctionId),
+    /// `[arguments...]`: one result, from an entry of `Module::host_functions`.
+    Host(u32),
+    /// `[operands...]`: an entry of `Module::prints`. Its one `I32` result is 0, or -1 if the output did not fit.
+    Print(u32),
+
+    /// `[condition]`: the results are what the chosen region yields. A `rare` first region is laid out apart.
+    If {
+        then: RegionId,
+        otherwise: RegionId,
+        rare: bool,
+    },
+    /// `[first values of the body's parameters...]`. The body runs at least once. It yields whether to repeat, then
+    /// its parameters' next values, then the loop's results in case it does not repeat.
+    Loop {
+        body: RegionId,
+        unroll: Unroll,
+    },
+}
+
+impl Op {
+    /// Constants stand in no region, and are in scope everywhere.
+    pub fn is_constant(self) -> bool {
+        matches!(self, Self::Const(_) | Self::Undef | Self::Object(_))
+    }
+
+    /// Whether the node is a value that depends only on its operands, the launch and the work-item.
+    pub fn is_pure(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Unary(_)
+                | Binary(_)
+                | Compare(_)
+                | Convert(_)
+                | Fma
+                | Select
+                | WorkItem(..)
+                | Argument { .. }
+                | Address
+                | ObjectOf
+                | OffsetOf
+        )
+    }
+
+    /// The regions nested in the node.
+    pub fn regions(self) -> impl DoubleEndedIterator<Item = RegionId> {
+        match self {
+            Self::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            Self::Loop { body, .. } => [Some(body), None],
+            _ => [None, None],
+        }
+        .into_iter()
+        .flatten()
+    }
+}
