@@ -1,0 +1,125 @@
+//! Linked programs, and what the runtime needs to know of their kernels.
+
+mod link;
+
+pub(crate) use link::{Linked, Symbol};
+
+use crate::image::{DESCRIPTOR_SIZE, FIXED_SIZE, SAMPLER_SIZE};
+use crate::ir::{self, Memory};
+use crate::{Error, Kernel};
+use cranecl_clc_frontend::tree::{Attributes, FunctionId, Param, Unit};
+use cranecl_clc_frontend::types::{AddressSpace, ImageKind, Type};
+use std::sync::{Arc, OnceLock};
+
+/// Why some units do not make a program. It is a whole build log.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct LinkError(pub String);
+
+/// What a kernel's parameter takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParameterKind {
+    /// A `global` or `constant` pointer.
+    Buffer,
+    Local,
+    /// This many bytes.
+    Value(usize),
+    /// The pixels as its memory, and `image::Descriptor::to_bytes` as its bytes.
+    Image(ImageKind),
+    /// `image::Sampler::to_bytes` as its bytes.
+    Sampler,
+}
+
+impl ParameterKind {
+    fn of(param: &Param, unit: &Unit) -> Self {
+        match param.ty {
+            Type::Pointer(_) if param.space == AddressSpace::Local => Self::Local,
+            Type::Pointer(_) => Self::Buffer,
+            Type::Image(kind, _) => Self::Image(kind),
+            Type::Sampler => Self::Sampler,
+            ty => Self::Value(unit.types.size(ty) as usize),
+        }
+    }
+
+    fn to_ir(self) -> ir::Parameter {
+        let (memory, size, fixed) = match self {
+            Self::Buffer => (Memory::Global, 0, 0),
+            Self::Local => (Memory::Local, 0, 0),
+            Self::Value(size) => (Memory::None, size, 0),
+            Self::Image(_) => (Memory::Global, DESCRIPTOR_SIZE, FIXED_SIZE),
+            Self::Sampler => (Memory::None, SAMPLER_SIZE, SAMPLER_SIZE),
+        };
+        ir::Parameter { memory, size, fixed }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ParameterInfo {
+    pub kind: ParameterKind,
+    /// Its name, and the rest of what `clGetKernelArgInfo` reports.
+    pub declared: Param,
+}
+
+#[derive(Clone, Debug)]
+pub struct KernelInfo {
+    pub name: String,
+    pub parameters: Vec<ParameterInfo>,
+    pub attributes: Attributes,
+    /// Whether its unit was compiled with `-cl-kernel-arg-info`.
+    pub has_argument_info: bool,
+}
+
+/// Units whose references to one another are resolved. It is `Send` and `Sync`.
+pub struct Program {
+    linked: Linked,
+    infos: Vec<KernelInfo>,
+    kernels: Vec<(Symbol<FunctionId>, OnceLock<Arc<Kernel>>)>,
+}
+
+impl Program {
+    /// Checks that each name has at most one definition, and that the kernels reach nothing undefined or recursive.
+    /// It compiles nothing. Any stack will do.
+    pub fn link(units: Vec<Arc<Unit>>) -> Result<Self, LinkError> {
+        let linked = Linked::new(units)?;
+        let symbols = linked.kernels();
+        linked.reached_from(&symbols)?;
+        let describe = |&symbol: &Symbol<FunctionId>| {
+            let (unit, function) = (linked.unit(symbol), linked.function(symbol));
+            let parameter =
+                |param: &Param| ParameterInfo { kind: ParameterKind::of(param, unit), declared: param.clone() };
+            KernelInfo {
+                name: function.name.clone(),
+                parameters: function.params.iter().map(parameter).collect(),
+                attributes: function.attributes.clone(),
+                has_argument_info: unit.options.kernel_arg_info,
+            }
+        };
+        let infos = symbols.iter().map(describe).collect();
+        Ok(Self { infos, kernels: symbols.into_iter().map(|symbol| (symbol, OnceLock::new())).collect(), linked })
+    }
+
+    pub fn units(&self) -> &[Arc<Unit>] {
+        self.linked.units()
+    }
+
+    /// In order of first declaration.
+    pub fn kernels(&self) -> &[KernelInfo] {
+        &self.infos
+    }
+
+    /// The IR of an entry of `kernels`, and of all that it reaches. Any stack will do.
+    pub fn lower(&self, index: usize) -> Result<ir::Module, Error> {
+        let parameters = self.infos[index].parameters.iter().map(|parameter| parameter.kind.to_ir()).collect();
+        Ok(ir::Module { parameters, ..crate::lower::kernel(&self.linked, self.kernels[index].0)? })
+    }
+
+    /// An entry of `kernels`, which is lowered the first time that it is asked for. Any stack will do.
+    pub fn kernel(&self, index: usize) -> Result<Arc<Kernel>, Error> {
+        let slot = &self.kernels[index].1;
+        if let Some(kernel) = slot.get() {
+            return Ok(kernel.clone());
+        }
+        let module = self.lower(index)?;
+        Ok(slot.get_or_init(|| Kernel::new(module)).clone())
+    }
+}
