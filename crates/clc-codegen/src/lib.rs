@@ -1,10 +1,13 @@
 //! Checked OpenCL C to vectorised machine code.
 
+mod emit;
 pub mod image;
 pub mod ir;
 mod kernel;
 mod launch;
+mod library;
 mod lower;
+mod printf;
 mod program;
 
 pub use kernel::{Error, Kernel, Stage};

@@ -1,6 +1,6 @@
 //! Image formats, and the bytes that describe an image or a sampler to a kernel.
 //!
-//! Kernels read and write pixels with the code in `library/text/image.cl`.
+//! Kernels read and write pixels with the code in `library/image.rs`.
 
 mod pack;
 
@@ -74,6 +74,16 @@ impl Order {
             Self::Abgr => &[3, 2, 1, 0],
         }
     }
+
+    /// For each of red, green, blue and alpha: the channel in memory that it is read from, or else a `Source`.
+    fn sources(self) -> [u8; 4] {
+        let stored = |component| self.components().iter().position(|&stored| stored == component);
+        std::array::from_fn(|component| match (self, component) {
+            (Self::Intensity, _) | (Self::Luminance, 0..3) => 0,
+            (_, 3) => stored(component).map_or(Source::One as u8, |channel| channel as u8),
+            _ => stored(component).map_or(Source::Zero as u8, |channel| channel as u8),
+        })
+    }
 }
 
 impl ChannelType {
@@ -118,9 +128,36 @@ impl Format {
     }
 }
 
-pub const DESCRIPTOR_SIZE: usize = 32;
+/// What a component that a format does not store reads as.
+pub(crate) enum Source {
+    Zero = 4,
+    One,
+}
+
+/// The 32-bit words of a descriptor, in order.
+#[derive(Clone, Copy)]
+pub(crate) enum Word {
+    Order,
+    ChannelType,
+    PixelSize,
+    ChannelBits,
+    /// A byte for each of `Order::sources`.
+    Sources,
+    /// A byte for each of `Order::components`.
+    Components,
+    /// Smaller images are addressed with 32-bit arithmetic.
+    IsLarge,
+    Width,
+    Height,
+    Depth,
+    /// In pixels, like `SlicePitch`.
+    RowPitch,
+    SlicePitch,
+}
+
+pub const DESCRIPTOR_SIZE: usize = 4 * (Word::SlicePitch as usize + 1);
 /// Code is compiled for one value of this many of a descriptor's first bytes.
-pub(crate) const FIXED_SIZE: usize = 12;
+pub(crate) const FIXED_SIZE: usize = 4 * Word::Width as usize;
 
 /// The shape of an image. Pixel `(x, y, z)` starts `x * pixel_size + y * row_pitch + z * slice_pitch` bytes in.
 ///
@@ -141,10 +178,14 @@ impl Descriptor {
     pub fn to_bytes(&self) -> [u8; DESCRIPTOR_SIZE] {
         let pixel = self.format.pixel_size();
         let span = self.width * pixel + self.height * self.row_pitch + self.depth * self.slice_pitch;
+        let Format { order, channel_type } = self.format;
         let words = [
-            self.format.order as usize,
-            self.format.channel_type as usize,
-            // Smaller images are addressed with 32-bit arithmetic.
+            order as usize,
+            channel_type as usize,
+            pixel,
+            channel_type.size() * 8,
+            u32::from_le_bytes(order.sources()) as usize,
+            order.components().iter().rfold(0, |word, component| word << 8 | component),
             usize::from(span > i32::MAX as usize),
             self.width,
             self.height,
@@ -184,11 +225,23 @@ pub struct Sampler {
     pub filter: Filter,
 }
 
+impl Addressing {
+    /// The `CLK_ADDRESS_` constant.
+    pub(crate) fn bits(self) -> u32 {
+        (self as u32 - Self::None as u32) << 1
+    }
+}
+
 impl Sampler {
+    pub(crate) const NORMALIZED: u32 = 0x01;
+    pub(crate) const ADDRESSING: u32 = 0x0E;
+    const NEAREST: u32 = 0x10;
+    pub(crate) const LINEAR: u32 = 0x20;
+
     /// The `CLK_` constants for these modes, or-ed together.
     pub fn to_bytes(self) -> [u8; SAMPLER_SIZE] {
-        let addressing = (self.addressing as u32 - Addressing::None as u32) << 1;
-        let filter = if self.filter == Filter::Linear { 0x20 } else { 0x10 };
-        (u32::from(self.normalized) | addressing | filter).to_le_bytes()
+        let normalized = if self.normalized { Self::NORMALIZED } else { 0 };
+        let filter = if self.filter == Filter::Linear { Self::LINEAR } else { Self::NEAREST };
+        (normalized | self.addressing.bits() | filter).to_le_bytes()
     }
 }
