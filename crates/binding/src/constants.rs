@@ -1,0 +1,245 @@
+//! OpenCL's enumerations and bit fields. They are open, since drivers add values of their own.
+
+use crate::info::{Info, Show};
+use opencl_sys::*;
+use std::fmt;
+
+macro_rules! enumerations {
+    ($($(#[$doc:meta])* $type:ident($raw:ty) { $($name:ident = $value:ident,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+        pub struct $type(pub $raw);
+
+        impl $type {
+            $(pub const $name: Self = Self($value);)*
+        }
+
+        /// The name in the specification, or else the number.
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                match *self {
+                    $(Self::$name => f.pad(stringify!($value)),)*
+                    Self(other) => write!(f, "{other}"),
+                }
+            }
+        }
+
+        impl fmt::Debug for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
+
+        impl Info for $type {
+            fn decode(bytes: &[u8]) -> Option<Self> {
+                <$raw>::decode(bytes).map(Self)
+            }
+        }
+
+        impl Show for $type {
+            fn show(&self) -> String {
+                self.to_string()
+            }
+        }
+    )*};
+}
+
+macro_rules! bit_fields {
+    ($($(#[$doc:meta])* $type:ident { $($name:ident = $value:ident,)* })*) => {$(
+        bitflags::bitflags! {
+            $(#[$doc])*
+            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+            pub struct $type: u64 {
+                $(const $name = $value as u64;)*
+            }
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                bitflags::parser::to_writer(self, f)
+            }
+        }
+
+        impl Info for $type {
+            fn decode(bytes: &[u8]) -> Option<Self> {
+                u64::decode(bytes).map(Self::from_bits_retain)
+            }
+        }
+
+        impl Show for $type {
+            fn show(&self) -> String {
+                self.to_string()
+            }
+        }
+    )*};
+}
+
+enumerations! {
+    /// An error code.
+    Code(i32) {
+        DEVICE_NOT_FOUND = CL_DEVICE_NOT_FOUND, DEVICE_NOT_AVAILABLE = CL_DEVICE_NOT_AVAILABLE,
+        COMPILER_NOT_AVAILABLE = CL_COMPILER_NOT_AVAILABLE,
+        MEM_OBJECT_ALLOCATION_FAILURE = CL_MEM_OBJECT_ALLOCATION_FAILURE, OUT_OF_RESOURCES = CL_OUT_OF_RESOURCES,
+        OUT_OF_HOST_MEMORY = CL_OUT_OF_HOST_MEMORY, PROFILING_INFO_NOT_AVAILABLE = CL_PROFILING_INFO_NOT_AVAILABLE,
+        MEM_COPY_OVERLAP = CL_MEM_COPY_OVERLAP, IMAGE_FORMAT_MISMATCH = CL_IMAGE_FORMAT_MISMATCH,
+        IMAGE_FORMAT_NOT_SUPPORTED = CL_IMAGE_FORMAT_NOT_SUPPORTED, BUILD_PROGRAM_FAILURE = CL_BUILD_PROGRAM_FAILURE,
+        MAP_FAILURE = CL_MAP_FAILURE, MISALIGNED_SUB_BUFFER_OFFSET = CL_MISALIGNED_SUB_BUFFER_OFFSET,
+        EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+        COMPILE_PROGRAM_FAILURE = CL_COMPILE_PROGRAM_FAILURE, LINKER_NOT_AVAILABLE = CL_LINKER_NOT_AVAILABLE,
+        LINK_PROGRAM_FAILURE = CL_LINK_PROGRAM_FAILURE, DEVICE_PARTITION_FAILED = CL_DEVICE_PARTITION_FAILED,
+        KERNEL_ARG_INFO_NOT_AVAILABLE = CL_KERNEL_ARG_INFO_NOT_AVAILABLE, INVALID_VALUE = CL_INVALID_VALUE,
+        INVALID_DEVICE_TYPE = CL_INVALID_DEVICE_TYPE, INVALID_PLATFORM = CL_INVALID_PLATFORM,
+        INVALID_DEVICE = CL_INVALID_DEVICE, INVALID_CONTEXT = CL_INVALID_CONTEXT,
+        INVALID_QUEUE_PROPERTIES = CL_INVALID_QUEUE_PROPERTIES, INVALID_COMMAND_QUEUE = CL_INVALID_COMMAND_QUEUE,
+        INVALID_HOST_PTR = CL_INVALID_HOST_PTR, INVALID_MEM_OBJECT = CL_INVALID_MEM_OBJECT,
+        INVALID_IMAGE_FORMAT_DESCRIPTOR = CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+        INVALID_IMAGE_SIZE = CL_INVALID_IMAGE_SIZE, INVALID_SAMPLER = CL_INVALID_SAMPLER,
+        INVALID_BINARY = CL_INVALID_BINARY, INVALID_BUILD_OPTIONS = CL_INVALID_BUILD_OPTIONS,
+        INVALID_PROGRAM = CL_INVALID_PROGRAM, INVALID_PROGRAM_EXECUTABLE = CL_INVALID_PROGRAM_EXECUTABLE,
+        INVALID_KERNEL_NAME = CL_INVALID_KERNEL_NAME, INVALID_KERNEL_DEFINITION = CL_INVALID_KERNEL_DEFINITION,
+        INVALID_KERNEL = CL_INVALID_KERNEL, INVALID_ARG_INDEX = CL_INVALID_ARG_INDEX,
+        INVALID_ARG_VALUE = CL_INVALID_ARG_VALUE, INVALID_ARG_SIZE = CL_INVALID_ARG_SIZE,
+        INVALID_KERNEL_ARGS = CL_INVALID_KERNEL_ARGS, INVALID_WORK_DIMENSION = CL_INVALID_WORK_DIMENSION,
+        INVALID_WORK_GROUP_SIZE = CL_INVALID_WORK_GROUP_SIZE, INVALID_WORK_ITEM_SIZE = CL_INVALID_WORK_ITEM_SIZE,
+        INVALID_GLOBAL_OFFSET = CL_INVALID_GLOBAL_OFFSET, INVALID_EVENT_WAIT_LIST = CL_INVALID_EVENT_WAIT_LIST,
+        INVALID_EVENT = CL_INVALID_EVENT, INVALID_OPERATION = CL_INVALID_OPERATION,
+        INVALID_GL_OBJECT = CL_INVALID_GL_OBJECT, INVALID_BUFFER_SIZE = CL_INVALID_BUFFER_SIZE,
+        INVALID_MIP_LEVEL = CL_INVALID_MIP_LEVEL, INVALID_GLOBAL_WORK_SIZE = CL_INVALID_GLOBAL_WORK_SIZE,
+        INVALID_PROPERTY = CL_INVALID_PROPERTY, INVALID_IMAGE_DESCRIPTOR = CL_INVALID_IMAGE_DESCRIPTOR,
+        INVALID_COMPILER_OPTIONS = CL_INVALID_COMPILER_OPTIONS, INVALID_LINKER_OPTIONS = CL_INVALID_LINKER_OPTIONS,
+        INVALID_DEVICE_PARTITION_COUNT = CL_INVALID_DEVICE_PARTITION_COUNT, INVALID_PIPE_SIZE = CL_INVALID_PIPE_SIZE,
+        INVALID_DEVICE_QUEUE = CL_INVALID_DEVICE_QUEUE, INVALID_SPEC_ID = CL_INVALID_SPEC_ID,
+        MAX_SIZE_RESTRICTION_EXCEEDED = CL_MAX_SIZE_RESTRICTION_EXCEEDED,
+        PLATFORM_NOT_FOUND_KHR = CL_PLATFORM_NOT_FOUND_KHR,
+    }
+    /// The channels of a pixel, in memory order.
+    ChannelOrder(u32) {
+        R = CL_R, A = CL_A, RG = CL_RG, RA = CL_RA, RGB = CL_RGB, RGBA = CL_RGBA, BGRA = CL_BGRA, ARGB = CL_ARGB,
+        INTENSITY = CL_INTENSITY, LUMINANCE = CL_LUMINANCE, RX = CL_Rx, RGX = CL_RGx, RGBX = CL_RGBx, DEPTH = CL_DEPTH,
+        SRGB = CL_sRGB, SRGBX = CL_sRGBx, SRGBA = CL_sRGBA, SBGRA = CL_sBGRA, ABGR = CL_ABGR,
+    }
+    /// How each channel of a pixel is stored.
+    ChannelType(u32) {
+        SNORM_INT8 = CL_SNORM_INT8, SNORM_INT16 = CL_SNORM_INT16, UNORM_INT8 = CL_UNORM_INT8,
+        UNORM_INT16 = CL_UNORM_INT16, UNORM_SHORT_565 = CL_UNORM_SHORT_565, UNORM_SHORT_555 = CL_UNORM_SHORT_555,
+        UNORM_INT_101010 = CL_UNORM_INT_101010, SIGNED_INT8 = CL_SIGNED_INT8, SIGNED_INT16 = CL_SIGNED_INT16,
+        SIGNED_INT32 = CL_SIGNED_INT32, UNSIGNED_INT8 = CL_UNSIGNED_INT8, UNSIGNED_INT16 = CL_UNSIGNED_INT16,
+        UNSIGNED_INT32 = CL_UNSIGNED_INT32, HALF_FLOAT = CL_HALF_FLOAT, FLOAT = CL_FLOAT,
+        UNORM_INT_101010_2 = CL_UNORM_INT_101010_2,
+    }
+    /// What a sampler does with coordinates outside the image.
+    Addressing(u32) {
+        NONE = CL_ADDRESS_NONE, CLAMP_TO_EDGE = CL_ADDRESS_CLAMP_TO_EDGE, CLAMP = CL_ADDRESS_CLAMP,
+        REPEAT = CL_ADDRESS_REPEAT, MIRRORED_REPEAT = CL_ADDRESS_MIRRORED_REPEAT,
+    }
+    /// How a sampler reads between pixels.
+    FilterMode(u32) {
+        NEAREST = CL_FILTER_NEAREST, LINEAR = CL_FILTER_LINEAR,
+    }
+    /// The kind of a memory object.
+    MemoryType(u32) {
+        BUFFER = CL_MEM_OBJECT_BUFFER, IMAGE2D = CL_MEM_OBJECT_IMAGE2D, IMAGE3D = CL_MEM_OBJECT_IMAGE3D,
+        IMAGE2D_ARRAY = CL_MEM_OBJECT_IMAGE2D_ARRAY, IMAGE1D = CL_MEM_OBJECT_IMAGE1D,
+        IMAGE1D_ARRAY = CL_MEM_OBJECT_IMAGE1D_ARRAY, IMAGE1D_BUFFER = CL_MEM_OBJECT_IMAGE1D_BUFFER,
+        PIPE = CL_MEM_OBJECT_PIPE,
+    }
+    /// The kind of command that an event stands for.
+    CommandType(u32) {
+        NDRANGE_KERNEL = CL_COMMAND_NDRANGE_KERNEL, TASK = CL_COMMAND_TASK, NATIVE_KERNEL = CL_COMMAND_NATIVE_KERNEL,
+        READ_BUFFER = CL_COMMAND_READ_BUFFER, WRITE_BUFFER = CL_COMMAND_WRITE_BUFFER,
+        COPY_BUFFER = CL_COMMAND_COPY_BUFFER, READ_IMAGE = CL_COMMAND_READ_IMAGE, WRITE_IMAGE = CL_COMMAND_WRITE_IMAGE,
+        COPY_IMAGE = CL_COMMAND_COPY_IMAGE, COPY_IMAGE_TO_BUFFER = CL_COMMAND_COPY_IMAGE_TO_BUFFER,
+        COPY_BUFFER_TO_IMAGE = CL_COMMAND_COPY_BUFFER_TO_IMAGE, MAP_BUFFER = CL_COMMAND_MAP_BUFFER,
+        MAP_IMAGE = CL_COMMAND_MAP_IMAGE, UNMAP_MEM_OBJECT = CL_COMMAND_UNMAP_MEM_OBJECT, MARKER = CL_COMMAND_MARKER,
+        ACQUIRE_GL_OBJECTS = CL_COMMAND_ACQUIRE_GL_OBJECTS, RELEASE_GL_OBJECTS = CL_COMMAND_RELEASE_GL_OBJECTS,
+        READ_BUFFER_RECT = CL_COMMAND_READ_BUFFER_RECT, WRITE_BUFFER_RECT = CL_COMMAND_WRITE_BUFFER_RECT,
+        COPY_BUFFER_RECT = CL_COMMAND_COPY_BUFFER_RECT, USER = CL_COMMAND_USER, BARRIER = CL_COMMAND_BARRIER,
+        MIGRATE_MEM_OBJECTS = CL_COMMAND_MIGRATE_MEM_OBJECTS, FILL_BUFFER = CL_COMMAND_FILL_BUFFER,
+        FILL_IMAGE = CL_COMMAND_FILL_IMAGE, SVM_FREE = CL_COMMAND_SVM_FREE, SVM_MEMCPY = CL_COMMAND_SVM_MEMCPY,
+        SVM_MEMFILL = CL_COMMAND_SVM_MEMFILL, SVM_MAP = CL_COMMAND_SVM_MAP, SVM_UNMAP = CL_COMMAND_SVM_UNMAP,
+        SVM_MIGRATE_MEM = CL_COMMAND_SVM_MIGRATE_MEM,
+    }
+    /// How far a program's build has come.
+    BuildStatus(i32) {
+        SUCCESS = CL_BUILD_SUCCESS, NONE = CL_BUILD_NONE, ERROR = CL_BUILD_ERROR, IN_PROGRESS = CL_BUILD_IN_PROGRESS,
+    }
+    /// What a program's binary holds.
+    BinaryType(u32) {
+        NONE = CL_PROGRAM_BINARY_TYPE_NONE, COMPILED_OBJECT = CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+        LIBRARY = CL_PROGRAM_BINARY_TYPE_LIBRARY, EXECUTABLE = CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+    }
+    /// The address space of a kernel's parameter.
+    AddressSpace(u32) {
+        GLOBAL = CL_KERNEL_ARG_ADDRESS_GLOBAL, LOCAL = CL_KERNEL_ARG_ADDRESS_LOCAL,
+        CONSTANT = CL_KERNEL_ARG_ADDRESS_CONSTANT, PRIVATE = CL_KERNEL_ARG_ADDRESS_PRIVATE,
+    }
+    /// What a kernel may do with an image.
+    ImageAccess(u32) {
+        READ_ONLY = CL_KERNEL_ARG_ACCESS_READ_ONLY, WRITE_ONLY = CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+        READ_WRITE = CL_KERNEL_ARG_ACCESS_READ_WRITE, NONE = CL_KERNEL_ARG_ACCESS_NONE,
+    }
+    /// The kind of cache in front of global memory.
+    CacheType(u32) {
+        NONE = CL_NONE, READ_ONLY_CACHE = CL_READ_ONLY_CACHE, READ_WRITE_CACHE = CL_READ_WRITE_CACHE,
+    }
+    /// Whether local memory is dedicated or a part of global memory.
+    LocalMemoryType(u32) {
+        NONE = CL_NONE, LOCAL = CL_LOCAL, GLOBAL = CL_GLOBAL,
+    }
+}
+
+bit_fields! {
+    /// The kind of a device.
+    DeviceType {
+        DEFAULT = CL_DEVICE_TYPE_DEFAULT, CPU = CL_DEVICE_TYPE_CPU, GPU = CL_DEVICE_TYPE_GPU,
+        ACCELERATOR = CL_DEVICE_TYPE_ACCELERATOR, CUSTOM = CL_DEVICE_TYPE_CUSTOM,
+    }
+    /// Who may access a memory object, and where it lives.
+    MemoryFlags {
+        READ_WRITE = CL_MEM_READ_WRITE, WRITE_ONLY = CL_MEM_WRITE_ONLY, READ_ONLY = CL_MEM_READ_ONLY,
+        USE_HOST_PTR = CL_MEM_USE_HOST_PTR, ALLOC_HOST_PTR = CL_MEM_ALLOC_HOST_PTR,
+        COPY_HOST_PTR = CL_MEM_COPY_HOST_PTR, HOST_WRITE_ONLY = CL_MEM_HOST_WRITE_ONLY,
+        HOST_READ_ONLY = CL_MEM_HOST_READ_ONLY, HOST_NO_ACCESS = CL_MEM_HOST_NO_ACCESS,
+        KERNEL_READ_AND_WRITE = CL_MEM_KERNEL_READ_AND_WRITE,
+    }
+    /// How a queue runs its commands.
+    QueueProperties {
+        OUT_OF_ORDER = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+        PROFILING = CL_QUEUE_PROFILING_ENABLE, ON_DEVICE = CL_QUEUE_ON_DEVICE,
+        ON_DEVICE_DEFAULT = CL_QUEUE_ON_DEVICE_DEFAULT,
+    }
+    /// What a floating-point type supports.
+    FpConfig {
+        DENORM = CL_FP_DENORM, INF_NAN = CL_FP_INF_NAN, ROUND_TO_NEAREST = CL_FP_ROUND_TO_NEAREST,
+        ROUND_TO_ZERO = CL_FP_ROUND_TO_ZERO, ROUND_TO_INF = CL_FP_ROUND_TO_INF, FMA = CL_FP_FMA,
+        SOFT_FLOAT = CL_FP_SOFT_FLOAT, CORRECTLY_ROUNDED_DIVIDE_SQRT = CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
+    }
+    /// The kinds of kernel that a device runs.
+    ExecCapabilities {
+        KERNEL = CL_EXEC_KERNEL, NATIVE_KERNEL = CL_EXEC_NATIVE_KERNEL,
+    }
+    /// The kinds of shared virtual memory.
+    SvmCapabilities {
+        COARSE_GRAIN_BUFFER = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER, FINE_GRAIN_BUFFER = CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
+        FINE_GRAIN_SYSTEM = CL_DEVICE_SVM_FINE_GRAIN_SYSTEM, ATOMICS = CL_DEVICE_SVM_ATOMICS,
+    }
+    /// The orders and scopes of atomics or fences.
+    AtomicCapabilities {
+        ORDER_RELAXED = CL_DEVICE_ATOMIC_ORDER_RELAXED, ORDER_ACQ_REL = CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
+        ORDER_SEQ_CST = CL_DEVICE_ATOMIC_ORDER_SEQ_CST, SCOPE_WORK_ITEM = CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM,
+        SCOPE_WORK_GROUP = CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP, SCOPE_DEVICE = CL_DEVICE_ATOMIC_SCOPE_DEVICE,
+        SCOPE_ALL_DEVICES = CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES,
+    }
+    /// The caches and memories by which a device can be split.
+    AffinityDomain {
+        NUMA = CL_DEVICE_AFFINITY_DOMAIN_NUMA, L4_CACHE = CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE,
+        L3_CACHE = CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE, L2_CACHE = CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE,
+        L1_CACHE = CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE,
+        NEXT_PARTITIONABLE = CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE,
+    }
+    /// The qualifiers of a kernel's parameter.
+    TypeQualifiers {
+        CONST = CL_KERNEL_ARG_TYPE_CONST, RESTRICT = CL_KERNEL_ARG_TYPE_RESTRICT,
+        VOLATILE = CL_KERNEL_ARG_TYPE_VOLATILE, PIPE = CL_KERNEL_ARG_TYPE_PIPE,
+    }
+}
