@@ -1,0 +1,46 @@
+//! The commands. Each module has an `Arguments` with a `run`.
+
+use anyhow::Result;
+use std::process::ExitCode;
+
+macro_rules! commands {
+    ($($(#[$attribute:meta])* $name:ident($arguments:ty),)*) => {
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($(#[$attribute])* $name($arguments),)*
+        }
+
+        impl Command {
+            pub fn run(self) -> Result<ExitCode> {
+                match self {
+                    $(Self::$name(arguments) => arguments.run(),)*
+                }
+            }
+        }
+    };
+}
+
+mod bench;
+mod build;
+mod exec;
+mod info;
+mod run;
+
+commands! {
+    /// List platforms and their devices
+    Info(info::Arguments),
+    /// Run a program with cranecl as its only OpenCL platform
+    Run(run::Arguments),
+    /// Compile an OpenCL C file, and print its diagnostics, IR or assembly
+    Build(build::Arguments),
+    /// Run a kernel file, which declares its own arguments, and print its outputs
+    Exec(exec::Arguments),
+    /// Time kernel files on platforms side by side, and check their results
+    Bench(bench::Arguments),
+    #[command(hide = true)]
+    BenchWorker(bench::worker::Arguments),
+}
+
+fn exit_code(success: bool) -> ExitCode {
+    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

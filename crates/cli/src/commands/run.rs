@@ -1,0 +1,65 @@
+//! `cranecl run`
+
+use crate::platforms;
+use anyhow::{Context, Result};
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitCode};
+use std::sync::atomic::{AtomicI32, Ordering};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<ExitCode> {
+        run_on(&platforms::driver_library()?, Command::new(&self.command[0]).args(&self.command[1..]))
+    }
+}
+
+/// Runs a program with one driver as its only platform, and gives its exit code as a shell would.
+pub fn run_on(library: &std::path::Path, command: &mut Command) -> Result<ExitCode> {
+    // ocl-icd would take the library's path, but Khronos's loader wants a folder, and adds OCL_ICD_FILENAMES to it.
+    let vendors = tempfile::Builder::new().prefix("cranecl-").tempdir().context("cannot make a temporary folder")?;
+    std::fs::write(vendors.path().join("cranecl.icd"), [library.as_os_str().as_bytes(), b"\n"].concat())?;
+    // The slash is for older Khronos loaders, which join a file's name straight on.
+    command.env("OCL_ICD_VENDORS", vendors.path().join("")).env_remove("OCL_ICD_FILENAMES");
+    let program = command.get_program().to_owned();
+    let mut child = command.spawn().with_context(|| format!("cannot run {}", program.display()))?;
+    forward_signals(child.id());
+    let status = child.wait();
+    CHILD.store(0, Ordering::Relaxed);
+    let status = status?;
+    Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
+}
+
+static CHILD: AtomicI32 = AtomicI32::new(0);
+
+/// Makes signals that would end this process go to the child, so that it is not orphaned and the folder is removed.
+fn forward_signals(child: u32) {
+    extern "C" fn forward(signal: i32, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
+        let child = CHILD.load(Ordering::Relaxed);
+        // SAFETY: the kernel passes valid information, and `kill` may be called in a handler.
+        unsafe {
+            // What the terminal sends has no sender, and has reached the child already.
+            if child != 0 && (*info).si_pid() != 0 {
+                libc::kill(child, signal);
+            }
+        }
+    }
+
+    CHILD.store(child as i32, Ordering::Relaxed);
+    // SAFETY: zero is a valid `sigaction`, and the handler has the type that `SA_SIGINFO` asks for.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = forward as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
+            libc::sigaction(signal, &action, std::ptr::null_mut());
+        }
+    }
+}

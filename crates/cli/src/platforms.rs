@@ -1,0 +1,96 @@
+//! What `--on` and `--device` choose.
+
+use anyhow::{Context, Result, bail};
+use cranecl_binding::{Device, Library, Platform};
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::path::{Path, PathBuf};
+
+/// The name of the built-in platform.
+pub const OWN: &str = "cranecl";
+
+#[derive(clap::Args)]
+pub struct On {
+    /// Part of a platform's name, or a library's path
+    #[arg(long, value_name = "PLATFORM", default_value = OWN)]
+    pub on: String,
+}
+
+impl On {
+    pub fn device(&self) -> Result<Device> {
+        first_device(find(&self.on)?)
+    }
+}
+
+pub fn first_device(platform: Platform) -> Result<Device> {
+    platform.devices()?.into_iter().next().with_context(|| format!("{platform:?} has no device"))
+}
+
+/// Makes cranecl offer these profiles, here and in child processes. No other thread may be running.
+pub fn offer(profiles: &[String]) -> Result<()> {
+    if !profiles.is_empty() {
+        // SAFETY: `main` calls this before anything starts a thread.
+        unsafe { std::env::set_var("CRANECL_DEVICES", profiles.join(",")) };
+    }
+    Ok(())
+}
+
+fn own() -> Result<Platform> {
+    // SAFETY: this is our own driver.
+    unsafe { Library::open(driver_library()?)? }
+        .platforms()
+        .first()
+        .copied()
+        .context("the built-in driver has no platform")
+}
+
+/// The built-in platform, and then the system's if it has a loader.
+pub fn all() -> Result<Vec<Platform>> {
+    Ok(Platform::all()?)
+}
+
+/// The platform that `--on` names.
+pub fn find(wanted: &str) -> Result<Platform> {
+    if wanted.eq_ignore_ascii_case(OWN) {
+        return own();
+    }
+    if wanted.contains('/') || Path::new(wanted).is_file() {
+        // SAFETY: the user asks for this library to be run.
+        let library = unsafe { Library::open(std::path::absolute(wanted)?)? };
+        return library.platforms().first().copied().with_context(|| format!("{wanted} offers no platform"));
+    }
+    let (platforms, part) = (all()?, wanted.to_lowercase());
+    let mentions = |text: cranecl_binding::Result<String>| text.is_ok_and(|text| text.to_lowercase().contains(&part));
+    // The suffix is the short name by which some are known, such as POCL.
+    let found = platforms.iter().find(|platform| mentions(platform.name()) || mentions(platform.icd_suffix()));
+    match found {
+        Some(platform) => Ok(*platform),
+        None => {
+            let names: Vec<_> = platforms.iter().filter_map(|platform| platform.name().ok()).collect();
+            bail!("no platform's name contains \"{wanted}\"; there are: {}", names.join(", "))
+        }
+    }
+}
+
+/// A short heading for each choice of `--on`: a library's name if that tells them apart.
+pub fn labels(choices: &[String]) -> Vec<String> {
+    let short = |choice: &String| {
+        let Some((_, file)) = choice.rsplit_once('/') else { return choice.clone() };
+        file.trim_start_matches(DLL_PREFIX).split('.').next().unwrap_or(file).to_owned()
+    };
+    let shorts: Vec<_> = choices.iter().map(short).collect();
+    let label = |(index, name): (usize, &String)| {
+        let is_shared = shorts.iter().filter(|other| *other == name).count() > 1;
+        if is_shared { format!("{name} #{}", index + 1) } else { name.clone() }
+    };
+    shorts.iter().enumerate().map(label).collect()
+}
+
+/// The driver as a library, for other processes to load.
+pub fn driver_library() -> Result<PathBuf> {
+    let program = std::env::current_exe().context("cannot tell where this program is")?;
+    let folder = program.parent().unwrap_or(&program);
+    let name = format!("{DLL_PREFIX}{OWN}{DLL_SUFFIX}");
+    // Cargo builds it in `deps`, and `cargo run` does not copy it up.
+    let found = ["deps", ".", "../lib"].iter().find_map(|place| folder.join(place).join(&name).canonicalize().ok());
+    found.with_context(|| format!("cannot find {name} in {} or in the lib folder beside it", folder.display()))
+}
