@@ -48,6 +48,14 @@ impl Emitter {
         self.module().add_object(ir::Object { name: name.to_owned(), element_size, storage })
     }
 
+    /// An object of the library that the module has at most once for each type of element.
+    pub fn shared_object(&self, name: &'static str, ty: Scalar, storage: impl FnOnce() -> ir::Storage) -> Pointer<'_> {
+        let known = self.output.borrow().objects.get(&(name, ty)).copied();
+        let object = known.unwrap_or_else(|| self.new_object(name, ty.size(), storage()));
+        self.output.borrow_mut().objects.insert((name, ty), object);
+        self.pointer_to(object)
+    }
+
     /// A scalar from the bytes that were given for a kernel's parameter.
     pub fn argument(&self, index: usize, offset: u64, ty: Scalar) -> Number<'_> {
         let op = Op::Argument { index: index as u16, offset: offset as u32, element: element(ty) };

@@ -25,6 +25,8 @@ pub struct Output {
     pub module: ir::Module,
     /// By name and the type of the first parameter.
     routines: FxHashMap<(&'static str, Scalar), FunctionId>,
+    /// The library's own objects, by name and element.
+    objects: FxHashMap<(&'static str, Scalar), ir::ObjectId>,
 }
 
 /// A function of the library that is written at most once for each type, and then called.

@@ -2,6 +2,7 @@
 //! optimised and vectorised like a user's code. The front end has already chosen the overload.
 
 mod atomic;
+mod collective;
 mod common;
 mod convert;
 mod geometric;
@@ -11,6 +12,7 @@ mod maths;
 mod vector;
 mod work_item;
 
+pub use collective::MAX_GROUP_SIZE;
 pub use convert::reinterpret;
 pub use image::IMAGE_PARTS;
 
@@ -42,6 +44,7 @@ pub fn call<'e>(call: &Call<'_, 'e>) -> Option<Parts<'e>> {
         convert::call,
         vector::call,
         atomic::call,
+        collective::call,
         image::call,
         crate::printf::call,
     ];

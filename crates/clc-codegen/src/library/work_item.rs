@@ -43,8 +43,12 @@ fn linear<'e>(emitter: &'e Emitter, id: impl Fn(u8) -> Number<'e>, size: Query) 
     id(0) + ask(emitter, size, 0) * (id(1) + ask(emitter, size, 1) * id(2))
 }
 
+pub fn local_id(emitter: &Emitter, dimension: u8) -> Number<'_> {
+    ask(emitter, Query::LocalId, dimension)
+}
+
 pub fn local_linear_id(emitter: &Emitter) -> Number<'_> {
-    linear(emitter, |dimension| ask(emitter, Query::LocalId, dimension), Query::LocalSize)
+    linear(emitter, |dimension| local_id(emitter, dimension), Query::LocalSize)
 }
 
 pub fn group_size(emitter: &Emitter) -> Number<'_> {

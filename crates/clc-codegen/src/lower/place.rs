@@ -34,7 +34,7 @@ impl Place<'_> {
 }
 
 /// Splits lanes into runs that are consecutive in memory, and gives where each starts and its length.
-fn lane_runs<'a, 'e>(vector: Pointer<'e>, lanes: &'a Lanes, ty: Scalar) -> impl Iterator<Item = (Pointer<'e>, usize)> {
+fn lane_runs<'e>(vector: Pointer<'e>, lanes: &Lanes, ty: Scalar) -> impl Iterator<Item = (Pointer<'e>, usize)> {
     lanes.chunk_by(|&a, &b| a + 1 == b).map(move |run| (vector.step(i64::from(run[0]), ty.size()), run.len()))
 }
 

@@ -1,0 +1,98 @@
+//! The functions that combine a value from each work-item of a group.
+//!
+//! The work-items leave their values in local memory, and the first one goes through them in order between two
+//! barriers, so that sums of floats do not depend on the width of the code.
+
+use super::maths::{fmax, fmin};
+use super::work_item::{group_size, local_id, local_linear_id};
+use super::{Call, one};
+use crate::emit::{Emitter, Number, Parts, Pointer};
+use crate::ir::{Op, Storage};
+use cranecl_clc_frontend::types::Scalar;
+
+/// The most work-items in a group that calls a reduction or a scan.
+pub const MAX_GROUP_SIZE: u64 = 1024;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Gives {
+    Total,
+    Inclusive,
+    Exclusive,
+}
+
+type Combine = for<'e> fn(Number<'e>, Number<'e>) -> Number<'e>;
+
+pub fn call<'e>(call: &Call<'_, 'e>) -> Option<Parts<'e>> {
+    let name = call.name.strip_prefix("work_group_")?;
+    let (gives, operation) = match name {
+        "broadcast" => return Some(one(broadcast(call))),
+        "all" => (Gives::Total, "logical_and"),
+        "any" => (Gives::Total, "logical_or"),
+        _ => [("reduce_", Gives::Total), ("scan_inclusive_", Gives::Inclusive), ("scan_exclusive_", Gives::Exclusive)]
+            .into_iter()
+            .find_map(|(prefix, gives)| Some((gives, name.strip_prefix(prefix)?)))?,
+    };
+    let x = call.scalar(0);
+    let x = if operation.starts_with("logical_") { x.ne(0).to(x.ty) } else { x };
+    let greatest = if x.ty.is_signed() { i64::MAX >> (64 - x.ty.bits()) } else { -1 };
+    let (identity, combine): (Number, Combine) = match operation.trim_start_matches("logical_") {
+        "add" => (x.constant(0), |a, b| a + b),
+        "mul" => (x.constant(1), |a, b| a * b),
+        "min" if x.ty.is_float() => (x.constant(f64::INFINITY), fmin),
+        "max" if x.ty.is_float() => (x.constant(f64::NEG_INFINITY), fmax),
+        "min" => (x.constant(greatest), |a, b| a.min(b)),
+        "max" => (x.constant(!greatest), |a, b| a.max(b)),
+        "and" => (x.constant(if operation == "and" { -1 } else { 1 }), |a, b| a & b),
+        "or" => (x.constant(0), |a, b| a | b),
+        "xor" => (x.constant(0), |a, b| a ^ b),
+        _ => return None,
+    };
+    Some(one(scan(x, identity, combine, gives)))
+}
+
+fn barrier(emitter: &Emitter) {
+    emitter.node(Op::Barrier, &[], &[]);
+}
+
+/// Room for `count` numbers like `x`, which all calls share.
+fn scratch<'e>(name: &'static str, x: Number<'e>, count: u64) -> Pointer<'e> {
+    let size = x.ty.size();
+    x.emitter.shared_object(name, x.ty.unsigned(), || Storage::Local { size: size * count, align: size })
+}
+
+/// It is only written between two barriers, so everyone has read it before it changes again.
+fn result_slot(x: Number) -> Pointer {
+    scratch("a work-group function's result", x, 1)
+}
+
+fn broadcast<'e>(call: &Call<'_, 'e>) -> Number<'e> {
+    let (emitter, x) = (call.emitter, call.scalar(0));
+    let is_at = |axis: usize| local_id(emitter, axis as u8).eq(call.scalar(axis + 1));
+    barrier(emitter);
+    let is_source = (1..call.arguments.len() - 1).fold(is_at(0), |so_far, axis| so_far & is_at(axis));
+    emitter.when(is_source, || result_slot(x).store(&[x]));
+    barrier(emitter);
+    result_slot(x).load(x.ty, 1)[0]
+}
+
+fn scan<'e>(x: Number<'e>, identity: Number<'e>, combine: Combine, gives: Gives) -> Number<'e> {
+    let (emitter, values) = (x.emitter, scratch("a work-group function's operands", x, MAX_GROUP_SIZE));
+    let slot = |index| values.step(index, x.ty.size());
+    let index = |value| emitter.int(Scalar::ULong, value);
+    slot(local_linear_id(emitter)).store(&[x]);
+    barrier(emitter);
+    emitter.when(local_linear_id(emitter).eq(0), || {
+        let total = emitter.variable_from(identity);
+        emitter.count(index(0), group_size(emitter), index(1), |item| {
+            let before = emitter.get(total);
+            let after = combine(before, slot(item).load(x.ty, 1)[0]);
+            emitter.set(total, after);
+            if gives != Gives::Total {
+                slot(item).store(&[if gives == Gives::Inclusive { after } else { before }]);
+            }
+        });
+        result_slot(x).store(&[emitter.get(total)]);
+    });
+    barrier(emitter);
+    if gives == Gives::Total { result_slot(x) } else { slot(local_linear_id(emitter)) }.load(x.ty, 1)[0]
+}
