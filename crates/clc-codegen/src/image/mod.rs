@@ -3,6 +3,9 @@
 //! Kernels read and write pixels with the code in `library/image.rs`.
 
 mod pack;
+pub(crate) mod srgb;
+
+use cranecl_clc_frontend::types::ImageKind;
 
 /// Declares an enum whose discriminants are OpenCL's codes.
 macro_rules! codes {
@@ -38,6 +41,9 @@ codes! {
         Argb = 0x10B7 "ARGB",
         Intensity = 0x10B8 "INTENSITY",
         Luminance = 0x10B9 "LUMINANCE",
+        Depth = 0x10BD "DEPTH",
+        Srgba = 0x10C1 "sRGBA",
+        Sbgra = 0x10C2 "sBGRA",
         Abgr = 0x10C3 "ABGR",
     }
 }
@@ -64,12 +70,12 @@ impl Order {
     /// For each channel in memory, which of red, green, blue and alpha it stores.
     fn components(self) -> &'static [usize] {
         match self {
-            Self::R | Self::Intensity | Self::Luminance => &[0],
+            Self::R | Self::Depth | Self::Intensity | Self::Luminance => &[0],
             Self::A => &[3],
             Self::Rg => &[0, 1],
             Self::Ra => &[0, 3],
-            Self::Rgba => &[0, 1, 2, 3],
-            Self::Bgra => &[2, 1, 0, 3],
+            Self::Rgba | Self::Srgba => &[0, 1, 2, 3],
+            Self::Bgra | Self::Sbgra => &[2, 1, 0, 3],
             Self::Argb => &[3, 0, 1, 2],
             Self::Abgr => &[3, 2, 1, 0],
         }
@@ -101,7 +107,7 @@ impl ChannelType {
     }
 }
 
-/// A format that kernels can read and write, in every type of image.
+/// A format that kernels can read and write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Format {
     pub order: Order,
@@ -112,7 +118,12 @@ impl Format {
     /// Takes the fields of a `cl_image_format`. It is `None` for formats that are not in `supported`.
     pub fn from_codes(order: u32, channel_type: u32) -> Option<Self> {
         let (order, channel_type) = (Order::from_code(order)?, ChannelType::from_code(channel_type)?);
-        let is_valid = !(matches!(order, Order::Intensity | Order::Luminance) && channel_type.is_integer());
+        let is_valid = match order {
+            Order::Intensity | Order::Luminance => !channel_type.is_integer(),
+            Order::Depth => matches!(channel_type, ChannelType::Unorm16 | ChannelType::Float),
+            Order::Srgba | Order::Sbgra => channel_type == ChannelType::Unorm8,
+            _ => true,
+        };
         is_valid.then_some(Self { order, channel_type })
     }
 
@@ -120,6 +131,12 @@ impl Format {
         let of_order =
             |&order| ChannelType::ALL.iter().filter_map(move |&ty| Self::from_codes(order as u32, ty as u32));
         Order::ALL.iter().flat_map(of_order)
+    }
+
+    /// Whether an image of this kind may have the format. Depths are only for two dimensions.
+    pub fn suits(self, kind: ImageKind) -> bool {
+        use ImageKind::*;
+        self.order != Order::Depth || matches!(kind, Image2d | Image2dArray | Image2dDepth | Image2dArrayDepth)
     }
 
     /// The bytes in one pixel.

@@ -1,10 +1,13 @@
 //! Colours to pixels, on the host.
 
-use super::{ChannelType, Format};
+use super::{ChannelType, Format, Order, srgb};
 
 impl Format {
     /// The pixel for a colour of `clEnqueueFillImage`: the bits of four floats, or four integers for integer formats.
-    pub fn pack(self, colour: [u32; 4]) -> Vec<u8> {
+    pub fn pack(self, mut colour: [u32; 4]) -> Vec<u8> {
+        if matches!(self.order, Order::Srgba | Order::Sbgra) {
+            colour[..3].iter_mut().for_each(|bits| *bits = srgb::from_linear(f32::from_bits(*bits).into()).to_bits());
+        }
         let channel = |&component: &usize| self.channel_type.encode(colour[component]).to_le_bytes();
         let channels = self.order.components().iter().map(channel);
         channels.flat_map(|bytes| bytes.into_iter().take(self.channel_type.size())).collect()

@@ -3,13 +3,15 @@
 //! The code covers every format and sampler. Both are constants by the time that a kernel is optimised, so that only
 //! the instructions for one of each remain.
 
+use super::maths::call_routine;
 use super::{Call, one};
 use crate::emit::{Number, Parts, Pointer, Routine};
-use crate::image::{ChannelType, DESCRIPTOR_SIZE, Sampler, Source, Word};
-use crate::ir::Inline;
+use crate::image::{ChannelType, DESCRIPTOR_SIZE, Order, Sampler, Source, Word, srgb};
+use crate::ir::{Constant, Inline, Storage};
 use cranecl_clc_frontend::types::Scalar::{self, Float, Half, Int, Long, UChar, UInt, UShort};
 use cranecl_clc_frontend::types::{ImageKind, Type};
 use smallvec::SmallVec;
+use std::sync::{Arc, LazyLock};
 
 /// An image is its object and the words of its descriptor.
 pub const IMAGE_PARTS: usize = 1 + DESCRIPTOR_SIZE / 4;
@@ -181,6 +183,19 @@ fn blend<'e>(image: Image<'_, 'e>, modes: &Modes<'e>, start: Tap<'e>, point: &[N
     })
 }
 
+/// The linear value of each byte.
+fn srgb_table() -> Storage {
+    static BYTES: LazyLock<Arc<[u8]>> = LazyLock::new(|| {
+        (0..=u8::MAX).flat_map(|byte| srgb::to_linear(f64::from(byte) / 255.0).to_le_bytes()).collect()
+    });
+    Storage::Constant(Constant { bytes: BYTES.clone(), align: 4, pointers: Vec::new() })
+}
+
+fn to_srgb(linear: Number) -> Number {
+    let curved = call_routine("powr", &[linear, linear.constant(1.0 / srgb::GAMMA)]).fma(1.0 + srgb::LIFT, -srgb::LIFT);
+    curved.unless(linear.lt(srgb::KNEE), linear * srgb::SLOPE)
+}
+
 /// How pixels of 1, 2, 4, 8 and 16 bytes are loaded and stored.
 const PIXELS: [(Scalar, usize); 5] = [(UChar, 1), (UShort, 1), (UInt, 1), (UInt, 2), (UInt, 4)];
 
@@ -201,6 +216,10 @@ impl<'e> Image<'_, 'e> {
     fn is_signed(self) -> Number<'e> {
         use ChannelType::*;
         self.has_type(&[Snorm8, Snorm16, Signed8, Signed16, Signed32])
+    }
+
+    fn is_srgb(self) -> Number<'e> {
+        self.word(Word::Order).eq(Order::Srgba as i64) | self.word(Word::Order).eq(Order::Sbgra as i64)
     }
 
     fn is_normalized(self) -> Number<'e> {
@@ -269,7 +288,13 @@ impl<'e> Image<'_, 'e> {
         };
         let halves = || decode(&|field| field.retyped(UShort).reinterpret(Half).to(Float));
         let others = || emitter.choose(self.has_type(&[ChannelType::Half]), halves, || fields[..].into());
-        let channels = emitter.choose(self.is_normalized(), normalized, others);
+        let plain = || emitter.choose(self.is_normalized(), normalized, others);
+        let decompressed = || {
+            let table = emitter.shared_object("the sRGB curve", Float, srgb_table);
+            let colours = fields[..3].iter().map(|&field| table.step(field & 0xFF, 4).load(UInt, 1)[0]);
+            colours.chain([(fields[3].to(Int).to(Float) * (1.0 / 255.0)).bits()]).collect()
+        };
+        let channels = emitter.choose(self.is_srgb(), decompressed, plain);
         let is_float = self.is_normalized() | self.has_type(&[ChannelType::Half, ChannelType::Float]);
         let one = emitter.int(UInt, 1).unless(is_float, i64::from(1f32.to_bits()));
         let complete = |(channel, source): (Number<'e>, Number<'e>)| {
@@ -281,7 +306,10 @@ impl<'e> Image<'_, 'e> {
     /// Takes the bits of red, green, blue and alpha. As on GPUs, a write outside the image is dropped.
     fn write(self, position: Position<'e>, colour: &[Number<'e>]) {
         let (emitter, (greatest, unused), is_signed) = (self.0[0].emitter, self.range(), self.is_signed());
-        let channels = [0, 8, 16, 24].map(|shift| (self.word(Word::Components) >> shift & 3).pick(colour));
+        let compressed =
+            || colour[..3].iter().map(|&bits| to_srgb(bits.reinterpret(Float)).bits()).chain([colour[3]]).collect();
+        let colour = emitter.choose(self.is_srgb(), compressed, || colour.into());
+        let channels = [0, 8, 16, 24].map(|shift| (self.word(Word::Components) >> shift & 3).pick(&colour));
         let encode =
             |encode: &dyn Fn(Number<'e>) -> Number<'e>| channels.iter().map(|&bits| encode(bits).to(UInt)).collect();
         let normalized = || {

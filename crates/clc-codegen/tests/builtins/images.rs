@@ -10,8 +10,9 @@ fn descriptor(format: Format, width: usize, height: usize) -> Descriptor {
 
 /// Each channel type in one order, and each order in one type.
 fn formats() -> impl Iterator<Item = Format> {
-    Format::supported()
-        .filter(|format| matches!(format.order, Order::Bgra | Order::R) || format.channel_type == ChannelType::Unorm16)
+    Format::supported().filter(|format| {
+        matches!(format.order, Order::Bgra | Order::R | Order::Sbgra) || format.channel_type == ChannelType::Unorm16
+    })
 }
 
 #[test]

@@ -155,7 +155,7 @@ routines! {
     fmod(x, y) = representation::fmod(x, y);
 }
 
-fn call_routine<'e>(name: &str, arguments: &[Number<'e>]) -> Number<'e> {
+pub fn call_routine<'e>(name: &str, arguments: &[Number<'e>]) -> Number<'e> {
     let (name, body) = routine(name).expect("the routine exists");
     let routine = Routine { name, results: &[arguments[0].ty], inline: Inline::Unspecified };
     arguments[0].emitter.call(routine, arguments, |params| one(body(params)))[0]
