@@ -1,0 +1,76 @@
+//! The optional parts of OpenCL that cranecl implements, and which of them a profile keeps.
+
+use super::Profile;
+use crate::{Format, Version};
+
+pub const NEWEST_VERSION: Version = Version::V3_0;
+
+/// What an extension or a feature cannot be offered without.
+enum Needs {
+    Nothing,
+    Images,
+    Extension(&'static str),
+}
+
+const EXTENSIONS: &[(&str, Needs)] = &[
+    ("cl_khr_3d_image_writes", Needs::Images),
+    ("cl_khr_byte_addressable_store", Needs::Nothing),
+    ("cl_khr_fp64", Needs::Nothing),
+    ("cl_khr_global_int32_base_atomics", Needs::Nothing),
+    ("cl_khr_global_int32_extended_atomics", Needs::Nothing),
+    ("cl_khr_icd", Needs::Nothing),
+    ("cl_khr_int64_base_atomics", Needs::Nothing),
+    ("cl_khr_int64_extended_atomics", Needs::Nothing),
+    ("cl_khr_local_int32_base_atomics", Needs::Nothing),
+    ("cl_khr_local_int32_extended_atomics", Needs::Nothing),
+];
+
+/// Features that say again what an extension or a query says, and so follow it.
+const IMPLIED_FEATURES: &[(&str, Needs)] = &[
+    ("__opencl_c_3d_image_writes", Needs::Extension("cl_khr_3d_image_writes")),
+    ("__opencl_c_fp64", Needs::Extension("cl_khr_fp64")),
+    ("__opencl_c_images", Needs::Images),
+    ("__opencl_c_int64", Needs::Nothing),
+];
+
+/// Features that a profile may leave out. The device's queries follow this list.
+const OPTIONAL_FEATURES: &[(&str, Needs)] = &[];
+
+/// What a profile asks for, less what cranecl lacks.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Capabilities {
+    pub extensions: Vec<&'static str>,
+    pub features: Vec<&'static str>,
+    pub image_formats: Vec<Format>,
+}
+
+impl Capabilities {
+    pub fn of(profile: &Profile) -> Self {
+        let offered = |table: &[(&'static str, Needs)], wanted: &Option<Vec<String>>, extensions: &[&str]| {
+            let is_met = |needs: &Needs| match needs {
+                Needs::Nothing => true,
+                Needs::Images => profile.image_support,
+                Needs::Extension(name) => extensions.contains(name),
+            };
+            let kept = table.iter().filter(|(name, needs)| is_met(needs) && lists(wanted, || name.to_string()));
+            kept.map(|&(name, _)| name).collect::<Vec<_>>()
+        };
+        let extensions = offered(EXTENSIONS, &profile.extensions, &[]);
+        let mut features = offered(IMPLIED_FEATURES, &None, &extensions);
+        if profile.version >= Version::V2_0 {
+            features.extend(offered(OPTIONAL_FEATURES, &profile.opencl_c_features, &extensions));
+        }
+        let is_wanted = |format: &Format| {
+            let name = || format!("{} {}", format.order.name(), format.channel_type.name());
+            profile.image_support && lists(&profile.image_formats, name)
+        };
+        Self { extensions, features, image_formats: Format::supported().filter(is_wanted).collect() }
+    }
+}
+
+fn lists(wanted: &Option<Vec<String>>, name: impl FnOnce() -> String) -> bool {
+    wanted.as_ref().is_none_or(|wanted| {
+        let name = name();
+        wanted.iter().any(|listed| listed.eq_ignore_ascii_case(&name))
+    })
+}

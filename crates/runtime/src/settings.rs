@@ -1,0 +1,66 @@
+//! The `CRANECL_` environment variables. Each is read when it is first needed.
+
+use std::io::Write;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+const MOST_THREADS: usize = 1024;
+
+/// Writes a line on standard error, which may be closed.
+pub fn warn(message: &str) {
+    let _ = std::io::stderr().write_all(format!("cranecl: {message}\n").as_bytes());
+}
+
+/// A variable's value. An empty one counts as unset, and a bad one is reported and ignored.
+fn variable<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+    let text = std::env::var_os(name)?;
+    let text = text.to_string_lossy();
+    if text.trim().is_empty() {
+        return None;
+    }
+    let value = parse(text.trim());
+    if value.is_none() {
+        warn(&format!("ignoring {name}={text}: expected {expected}"));
+    }
+    value
+}
+
+/// The most threads that work on commands at once.
+pub fn threads() -> usize {
+    static THREADS: OnceLock<usize> = OnceLock::new();
+    *THREADS.get_or_init(|| {
+        let parse = |text: &str| text.parse().ok().filter(|count| (1..=MOST_THREADS).contains(count));
+        variable("CRANECL_THREADS", &format!("a number from 1 to {MOST_THREADS}"), parse)
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+    })
+}
+
+/// How long a kernel may run.
+pub fn timeout() -> Option<Duration> {
+    static TIMEOUT: OnceLock<Option<Duration>> = OnceLock::new();
+    *TIMEOUT.get_or_init(|| {
+        let parse = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
+        let timeout = variable("CRANECL_TIMEOUT", "a number of seconds", parse).filter(|limit| !limit.is_zero());
+        timeout.inspect(|_| cranecl_clc_codegen::make_loops_stoppable())
+    })
+}
+
+/// Whether refused calls are explained on standard error.
+pub fn log() -> bool {
+    static LOG: OnceLock<bool> = OnceLock::new();
+    let parse = |text: &str| match text.to_ascii_lowercase().as_str() {
+        "1" | "true" | "on" | "yes" => Some(true),
+        "0" | "false" | "off" | "no" => Some(false),
+        _ => None,
+    };
+    *LOG.get_or_init(|| variable("CRANECL_LOG", "1 or 0", parse).unwrap_or(false))
+}
+
+/// The names or files of the profiles of the platform's devices.
+pub fn devices() -> Vec<String> {
+    let parse = |text: &str| {
+        let names: Vec<_> = text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(String::from).collect();
+        (!names.is_empty()).then_some(names)
+    };
+    variable("CRANECL_DEVICES", "profiles with commas between them", parse).unwrap_or_else(|| vec!["cpu".into()])
+}
