@@ -31,7 +31,7 @@ fn checked_format(format: In<cl_image_format>) -> Result<Format> {
     let (order, channel) = (format.image_channel_order, format.image_channel_data_type);
     let is_packed = matches!(channel, CL_UNORM_SHORT_565 | CL_UNORM_SHORT_555 | CL_UNORM_INT_101010);
     let is_valid = match order {
-        CL_RGB | CL_RGBx => is_packed,
+        _ if order == CL_RGB || order == CL_RGBx => is_packed,
         CL_INTENSITY | CL_LUMINANCE => matches!(channel, CL_SNORM_INT8..=CL_UNORM_INT16 | CL_HALF_FLOAT | CL_FLOAT),
         CL_RGBA if channel == CL_UNORM_INT_101010_2 => true,
         _ => (CL_R..=CL_ABGR).contains(&order) && (CL_SNORM_INT8..=CL_FLOAT).contains(&channel) && !is_packed,
