@@ -284,13 +284,17 @@ calls!(
         count: Out<u32>,
     ) -> Result<()> {
         let (kind, access) = (kind_of(image_type)?, MemoryFlags::checked(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?);
-        let writes_3d =
-            kind == ImageKind::Image3d && access.intersects(MemoryFlags::WRITE_ONLY | MemoryFlags::READ_WRITE);
+        let may_write = access.intersects(MemoryFlags::WRITE_ONLY | MemoryFlags::READ_WRITE);
+        let writes_3d = kind == ImageKind::Image3d && may_write;
         let able = context.inner.devices().iter().filter(|device| {
             (flags & CL_MEM_KERNEL_READ_AND_WRITE == 0 || device.has("__opencl_c_read_write_images"))
                 && (!writes_3d || device.has("cl_khr_3d_image_writes"))
         });
-        let is_offered = |format: &Format| able.clone().any(|device| device.image_formats().contains(format));
+        let is_offered = |format: &Format| {
+            let writes_srgb = [CL_sRGBA, CL_sBGRA].contains(&(format.order as u32)) && may_write;
+            let mut able = able.clone().filter(|device| !writes_srgb || device.has("cl_khr_srgb_image_writes"));
+            format.suits(kind) && able.any(|device| device.image_formats().contains(format))
+        };
         let formats: Vec<_> = Format::supported().filter(is_offered).collect();
         let describe = |format: Format| cl_image_format {
             image_channel_order: format.order as u32,

@@ -2,7 +2,7 @@
 
 use super::{HostPointer, Memory, MemoryFlags, Pitches, Window, check_host_pointer};
 use crate::{Code, Context, Device, Format, ImageKind, Result, error, refuse, require, transfer};
-use cranecl_clc_codegen::image::Descriptor;
+use cranecl_clc_codegen::image::{Descriptor, Order};
 use std::sync::Arc;
 
 /// The fields of a `cl_image_desc`. Those that the kind of image lacks are ignored.
@@ -27,7 +27,11 @@ impl Image {
     /// An image with no gaps between its rows.
     fn new(context: &Context, format: Format, shape: &ImageShape) -> Result<Self> {
         context.check_image_support()?;
-        let ImageShape { kind, width, .. } = *shape;
+        let (kind, width) = match shape.kind {
+            ImageKind::Image2d if format.order == Order::Depth => (ImageKind::Image2dDepth, shape.width),
+            ImageKind::Image2dArray if format.order == Order::Depth => (ImageKind::Image2dArrayDepth, shape.width),
+            kind => (kind, shape.width),
+        };
         let (height, depth) = match kind {
             ImageKind::Image1d | ImageKind::Image1dBuffer => (1, 1),
             ImageKind::Image1dArray => (1, shape.layers),
@@ -55,6 +59,26 @@ impl Image {
         let pixel = self.format().pixel_size();
         require!(row % pixel == 0, InvalidImageDescriptor, "the row pitch {row} is not a multiple of {pixel} bytes");
         Ok(Self { descriptor: Descriptor { row_pitch: row, slice_pitch: slice, ..self.descriptor }, ..self })
+    }
+
+    /// This image, laid out as another whose pixels it gives a different meaning.
+    fn reinterpreting(self, original: &Self, given: Pitches) -> Result<Self> {
+        let plain = |order| match order {
+            Order::Srgba => Order::Rgba,
+            Order::Sbgra => Order::Bgra,
+            Order::Depth => Order::R,
+            other => other,
+        };
+        let (ours, theirs) = (self.descriptor, original.descriptor);
+        let is_alike = original.has_rows()
+            && !original.has_slices()
+            && (ours.width, ours.height) == (theirs.width, theirs.height)
+            && [0, theirs.row_pitch].contains(&given.row);
+        require!(is_alike, InvalidImageDescriptor, "the shape differs from that of the original image, {theirs:?}");
+        let (ours, theirs) = (ours.format, theirs.format);
+        let is_compatible = plain(ours.order) == plain(theirs.order) && ours.channel_type == theirs.channel_type;
+        require!(is_compatible, InvalidImageFormatDescriptor, "an image of {theirs:?} cannot be read as {ours:?}");
+        self.with_pitches(original.pitches())
     }
 
     pub fn format(&self) -> Format {
@@ -122,9 +146,9 @@ impl Image {
         let fits = size.iter().zip(&limits).all(|(size, limit)| size <= limit);
         require!(fits, InvalidImageSize, "an image of size {size:?} exceeds the {limits:?} of '{}'", device.name());
         require!(
-            device.image_formats().contains(&format),
+            device.image_formats().contains(&format) && format.suits(self.kind),
             ImageFormatNotSupported,
-            "'{}' has no images of CL_{} and CL_{}",
+            "'{}' has no such images of CL_{} and CL_{}",
             device.name(),
             format.order.name(),
             format.channel_type.name()
@@ -162,12 +186,17 @@ impl Memory {
         Ok(memory)
     }
 
-    /// An image whose pixels are this buffer's bytes.
+    /// An image whose pixels are the bytes of this buffer, or of this 2D image.
     pub fn image_view(self: &Arc<Self>, flags: MemoryFlags, format: Format, shape: &ImageShape) -> Result<Arc<Self>> {
         let image = Image::new(&self.context, format, shape)?;
-        let image = match shape.kind {
-            ImageKind::Image1dBuffer if self.image.is_none() => image,
-            ImageKind::Image2d => refuse!(InvalidOperation, "no device makes 2D images from other memory objects"),
+        let has_2d_views = self.context.devices().iter().any(|device| device.has("cl_khr_image2d_from_buffer"));
+        let image = match (shape.kind, &self.image) {
+            (ImageKind::Image1dBuffer, None) => image,
+            (ImageKind::Image2d, _) if !has_2d_views => {
+                refuse!(InvalidOperation, "no device has cl_khr_image2d_from_buffer")
+            }
+            (ImageKind::Image2d, None) => image.with_pitches(shape.pitches)?,
+            (ImageKind::Image2d, Some(original)) => image.reinterpreting(original, shape.pitches)?,
             _ => refuse!(InvalidImageDescriptor, "this kind of image cannot be made from this memory object"),
         };
         let (needed, size) = (image.bytes(), self.size);

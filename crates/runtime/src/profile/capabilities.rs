@@ -2,6 +2,8 @@
 
 use super::Profile;
 use crate::{Format, Version};
+use cranecl_clc_codegen::MAX_GROUP_SIZE;
+use cranecl_clc_codegen::image::Order;
 
 pub const NEWEST_VERSION: Version = Version::V3_0;
 
@@ -15,14 +17,17 @@ enum Needs {
 const EXTENSIONS: &[(&str, Needs)] = &[
     ("cl_khr_3d_image_writes", Needs::Images),
     ("cl_khr_byte_addressable_store", Needs::Nothing),
+    ("cl_khr_depth_images", Needs::Images),
     ("cl_khr_fp64", Needs::Nothing),
     ("cl_khr_global_int32_base_atomics", Needs::Nothing),
     ("cl_khr_global_int32_extended_atomics", Needs::Nothing),
     ("cl_khr_icd", Needs::Nothing),
+    ("cl_khr_image2d_from_buffer", Needs::Images),
     ("cl_khr_int64_base_atomics", Needs::Nothing),
     ("cl_khr_int64_extended_atomics", Needs::Nothing),
     ("cl_khr_local_int32_base_atomics", Needs::Nothing),
     ("cl_khr_local_int32_extended_atomics", Needs::Nothing),
+    ("cl_khr_srgb_image_writes", Needs::Images),
 ];
 
 /// Features that say again what an extension or a query says, and so follow it.
@@ -60,11 +65,15 @@ impl Capabilities {
         if profile.version >= Version::V2_0 {
             features.extend(offered(OPTIONAL_FEATURES, &profile.opencl_c_features, &extensions));
         }
+        if profile.max_work_group_size as u64 > MAX_GROUP_SIZE {
+            features.retain(|&name| name != "__opencl_c_work_group_collective_functions");
+        }
         let is_wanted = |format: &Format| {
             let name = || format!("{} {}", format.order.name(), format.channel_type.name());
-            profile.image_support && lists(&profile.image_formats, name)
+            let is_enabled = format.order != Order::Depth || extensions.contains(&"cl_khr_depth_images");
+            profile.image_support && is_enabled && lists(&profile.image_formats, name)
         };
-        Self { extensions, features, image_formats: Format::supported().filter(is_wanted).collect() }
+        Self { image_formats: Format::supported().filter(is_wanted).collect(), extensions, features }
     }
 }
 

@@ -4,7 +4,7 @@ use super::Profile;
 use super::capabilities::NEWEST_VERSION;
 use crate::{Result, Version, error, refuse};
 use cranecl_clc_codegen::PRINTF_BUFFER_SIZE;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serializer};
 use std::io::Read;
 use std::path::Path;
 
@@ -72,6 +72,11 @@ impl Profile {
         Ok(profile)
     }
 
+    /// The text that [`Profile::parse`] reads.
+    pub fn to_toml(&self) -> Result<String> {
+        toml::to_string_pretty(self).map_err(|cause| error!(InvalidValue, "the profile cannot be written: {cause}"))
+    }
+
     /// The first key whose value makes no sense, and what it must be.
     fn broken_rule(&self) -> Option<(&'static str, String)> {
         macro_rules! rules {
@@ -106,7 +111,7 @@ impl Profile {
 }
 
 /// Reads `"1.2"`. A device is given the newest version that cranecl can be, and that is no newer than the one named.
-pub fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Version, D::Error> {
+pub fn read_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Version, D::Error> {
     match String::deserialize(deserializer)?.as_str() {
         "1.0" => Ok(Version::V1_0),
         "1.1" => Ok(Version::V1_1),
@@ -116,4 +121,8 @@ pub fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Version, D:
         "3.1" => Ok(NEWEST_VERSION),
         other => Err(serde::de::Error::custom(format!("\"{other}\" is not a version of OpenCL, such as \"1.2\""))),
     }
+}
+
+pub fn write_version<S: Serializer>(version: &Version, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&format_args!("{}.{}", *version as u32 / 100, *version as u32 / 10 % 10))
 }

@@ -7,9 +7,9 @@ pub(crate) use capabilities::Capabilities;
 
 use crate::Version;
 use cranecl_clc_codegen::PRINTF_BUFFER_SIZE;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum DeviceType {
     #[serde(alias = "CPU")]
@@ -20,7 +20,7 @@ pub enum DeviceType {
     Accelerator,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum LocalMemoryType {
     Local,
@@ -29,7 +29,7 @@ pub enum LocalMemoryType {
 
 /// A device's description. Fields are named after OpenCL's queries. `None` stands for the host's own figure, or for
 /// everything that cranecl implements.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Profile {
     /// The version of the file format.
@@ -38,7 +38,7 @@ pub struct Profile {
     pub name: String,
     #[serde(rename = "type")]
     pub device_type: DeviceType,
-    #[serde(deserialize_with = "file::version")]
+    #[serde(deserialize_with = "file::read_version", serialize_with = "file::write_version")]
     pub version: Version,
     pub max_compute_units: Option<u32>,
     pub max_clock_frequency: Option<u32>,
