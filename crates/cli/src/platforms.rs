@@ -2,7 +2,9 @@
 
 use anyhow::{Context, Result, bail};
 use cranecl_binding::{Device, Library, Platform};
+use cranecl_runtime::Profile;
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 /// The name of the built-in platform.
@@ -27,20 +29,22 @@ pub fn first_device(platform: Platform) -> Result<Device> {
 
 /// Makes cranecl offer these profiles, here and in child processes. No other thread may be running.
 pub fn offer(profiles: &[String]) -> Result<()> {
+    let checked = |profile: &String| {
+        Profile::load(profile)?;
+        // A child may change its working directory.
+        let is_built_in = Profile::BUILT_IN.iter().any(|name| name.eq_ignore_ascii_case(profile));
+        anyhow::Ok(if is_built_in { profile.into() } else { std::path::absolute(profile)?.into_os_string() })
+    };
+    let profiles = profiles.iter().map(checked).collect::<Result<Vec<OsString>>>()?;
     if !profiles.is_empty() {
         // SAFETY: `main` calls this before anything starts a thread.
-        unsafe { std::env::set_var("CRANECL_DEVICES", profiles.join(",")) };
+        unsafe { std::env::set_var("CRANECL_DEVICES", profiles.join(",".as_ref())) };
     }
     Ok(())
 }
 
 fn own() -> Result<Platform> {
-    // SAFETY: this is our own driver.
-    unsafe { Library::open(driver_library()?)? }
-        .platforms()
-        .first()
-        .copied()
-        .context("the built-in driver has no platform")
+    Library::embedded()?.platforms().first().copied().context("the built-in driver has no platform")
 }
 
 /// The built-in platform, and then the system's if it has a loader.

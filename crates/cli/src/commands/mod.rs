@@ -22,8 +22,10 @@ macro_rules! commands {
 
 mod bench;
 mod build;
+mod conformance;
 mod exec;
 mod info;
+mod profile;
 mod run;
 
 commands! {
@@ -37,6 +39,12 @@ commands! {
     Exec(exec::Arguments),
     /// Time kernel files on platforms side by side, and check their results
     Bench(bench::Arguments),
+    /// Test any platform's API, language and built-in functions
+    Conformance(conformance::Arguments),
+    /// List device profiles, or capture one from a real device
+    Profile(profile::Arguments),
+    #[command(hide = true)]
+    ConformanceWorker(conformance::Worker),
     #[command(hide = true)]
     BenchWorker(bench::worker::Arguments),
 }

@@ -1,0 +1,101 @@
+//! The maths functions, against the specification's limits in units in the last place (ULP).
+//!
+//! The reference for `float` is computed in `f64`, and that for `double` with 128 bits.
+
+mod functions;
+mod precise;
+
+use super::Number;
+use super::elementwise::{COUNT, Case, Sample, check};
+use crate::harness::{Rig, Test};
+use anyhow::Result;
+use functions::{Arguments, Function, Limit};
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+/// Fewer where the reference is slow.
+const PRECISE_COUNT: usize = 288;
+
+pub fn tests() -> Vec<Test> {
+    let mut tests = Vec::new();
+    for (variant, (name, family)) in functions::all().into_iter().enumerate() {
+        for number in [Number::FLOAT, Number::DOUBLE] {
+            if number == Number::FLOAT || !name.starts_with("half_") {
+                let family = family.clone();
+                tests.push(Test::new(format!("maths/{name}_{}", number.name), move |rig| {
+                    run(rig, number, &family, variant)
+                }));
+            }
+        }
+    }
+    tests
+}
+
+fn run(rig: &Rig, number: Number, family: &[Function], variant: usize) -> Result<()> {
+    let uses = |name: &str| family.iter().any(|function| function.expression.contains(name));
+    let in_pairs = uses("y)") || uses(" y");
+    let is_slow = number == Number::DOUBLE && !in_pairs && family.iter().any(|function| function.precise.is_some());
+    let arguments = number.arguments(if is_slow { PRECISE_COUNT } else { COUNT }, in_pairs);
+    let flushes = rig.flushes()?;
+    let case = |function: &Function| {
+        let (function, known) = (*function, RefCell::new(HashMap::new()));
+        let judge = move |sample: Sample| {
+            let [x, y, z] = sample.arguments.map(|bits| number.float(bits));
+            let arguments = Arguments { x, y, z, number };
+            let mut known = known.borrow_mut();
+            let exact = (*known.entry(sample.arguments).or_insert_with(|| reference(&function, arguments)))?;
+            judge(&function, number, number.float(sample.result), exact).filter(|_| !flushes(number, exact.nearest))
+        };
+        Case {
+            expression: function.expression.replace('N', functions::SMALL_INTEGER),
+            result: number,
+            judge: Box::new(judge),
+        }
+    };
+    check(rig, number, &arguments, variant, family.iter().map(case).collect())
+}
+
+/// A real number: a `double`, and how far beyond it the number lies, in that one's ULPs.
+#[derive(Clone, Copy)]
+struct Exact {
+    nearest: f64,
+    rest: f64,
+}
+
+/// `None` where the result is not defined.
+fn reference(function: &Function, arguments: Arguments) -> Option<Exact> {
+    let (nearest, number) = ((function.reference)(arguments)?, arguments.number);
+    let is_ordinary = |value: f64| value.is_finite() && value != 0.0;
+    let uses_y = function.expression.contains(", y)");
+    let has_rest = number == Number::DOUBLE
+        && is_ordinary(nearest)
+        && is_ordinary(arguments.x)
+        && (!uses_y || is_ordinary(arguments.y));
+    let rest =
+        function.precise.filter(|_| has_rest).map(|precise| (precise(arguments) - nearest) / ulp(number, nearest));
+    Some(Exact { nearest, rest: rest.map_or(0.0, |rest| rest.to_f64()) })
+}
+
+/// The distance between the values of a type around this one.
+fn ulp(number: Number, value: f64) -> f64 {
+    let digits = if number == Number::FLOAT { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS };
+    libm::ldexp(1.0, libm::ilogb(value.abs().max(number.least_normal())) + 1 - digits as i32)
+}
+
+fn judge(function: &Function, number: Number, got: f64, exact: Exact) -> Option<String> {
+    let rounded = number.float(number.of_float(exact.nearest));
+    let expected = number.show(number.of_float(rounded));
+    let limit = match function.limits[usize::from(number == Number::DOUBLE)] {
+        _ if got.to_bits() == rounded.to_bits() && exact.rest.abs() <= 0.5 => return None,
+        _ if got.is_nan() && rounded.is_nan() => return None,
+        Limit::AnyZero if got == rounded => return None,
+        // A zero that is exact has a sign, and one that comes of underflow need not have.
+        Limit::Ulps(limit) if exact.nearest.is_finite() && (exact.nearest != 0.0 || got != 0.0) => limit,
+        _ => return Some(expected),
+    };
+    // An infinity counts as the value after the greatest.
+    let (finite, beyond) = if got.is_infinite() { (number.next(got, 0.0), got.signum()) } else { (got, 0.0) };
+    let error = ((finite - exact.nearest) / ulp(number, exact.nearest) + beyond - exact.rest).abs();
+    (error > limit || error.is_nan())
+        .then(|| format!("{expected}, which is {error:.2} ULP out where {limit} is allowed"))
+}

@@ -1,0 +1,16 @@
+//! Operators and built-in functions, element by element against the host's results.
+
+mod conversions;
+mod elementwise;
+mod integer;
+mod maths;
+mod number;
+mod relational;
+
+pub use number::Number;
+
+use crate::harness::Test;
+
+pub fn tests() -> Vec<Test> {
+    [integer::tests(), conversions::tests(), relational::tests(), maths::tests()].into_iter().flatten().collect()
+}
