@@ -49,6 +49,7 @@ impl<'e> Lowering<'e> {
             ExprKind::Int(bits) => smallvec![emitter.int(layout::part_types(&self.unit.types, ty)[0], bits as i64)],
             ExprKind::Float(value) => smallvec![emitter.float(self.element(id), value)],
             ExprKind::Load { place, is_volatile } => {
+                self.note_read(place);
                 let place = self.place(place).volatile(is_volatile);
                 self.locate(expr.location);
                 self.read(&place, ty)

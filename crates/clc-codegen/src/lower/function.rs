@@ -1,6 +1,7 @@
 //! Functions, their parameters, and calls of them.
 
 use super::place::Place;
+use super::table::Table;
 use super::{Context, layout};
 use crate::emit::{Emitter, Number, Parts, Pointer, registers};
 use crate::ir::cfg::Block;
@@ -42,6 +43,7 @@ pub struct Lowering<'e> {
     pub locals: Vec<OnceCell<Place<'e>>>,
     /// The locals that are in private memory.
     pub private_objects: RefCell<FxHashMap<LocalId, ir::ObjectId>>,
+    pub tables: RefCell<FxHashMap<LocalId, Table<'e>>>,
     pub labels: Vec<Block>,
     pub exits: Cell<Exits>,
     pub modified: RefCell<Vec<Modified<'e>>>,
@@ -82,6 +84,7 @@ pub fn lower(context: &Context, symbol: Symbol<FunctionId>, is_entry: bool) -> (
             locals: vec![OnceCell::new(); body.locals.len()],
             labels: (0..body.label_count).map(|_| emitter.block()).collect(),
             private_objects: RefCell::default(),
+            tables: RefCell::default(),
             exits: Cell::default(),
             modified: RefCell::default(),
             result: has_large_result.then(|| Pointer::from_parts(&params[params.len() - Pointer::PARTS.len()..])),
@@ -95,6 +98,7 @@ pub fn lower(context: &Context, symbol: Symbol<FunctionId>, is_entry: bool) -> (
             if is_entry { lowering.receive_argument(id) } else { lowering.receive_parameter(id, &mut rest) }
         }
         lowering.statements(&body.statements);
+        lowering.finish_tables();
     }
     (emitter.finish(), signature)
 }

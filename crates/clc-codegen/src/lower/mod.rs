@@ -7,6 +7,7 @@ mod function;
 mod layout;
 mod place;
 mod statement;
+mod table;
 
 use crate::emit::Output;
 use crate::ir::{self, ObjectId, Storage};

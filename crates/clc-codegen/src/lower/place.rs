@@ -71,34 +71,44 @@ impl<'e> Lowering<'e> {
         self.emitter.pointer_to(object)
     }
 
-    pub fn declare(&self, id: LocalId, init: Option<&Init>) {
-        let (place, ty) = (self.local(id), self.body[id].ty);
+    pub fn declare(&self, id: LocalId, init: Option<&'e Init>) {
+        let place = self.local(id);
+        if matches!(init, Some(Init::Parts(parts)) if self.declare_table(id, parts).is_some()) {
+            return;
+        }
+        self.begin_lifetime(id);
+        match (init, place) {
+            (None, Place::Variables(variables)) => variables.iter().for_each(|&variable| self.emitter.forget(variable)),
+            (None, _) => {}
+            (Some(&Init::Value(value)), _) => self.write(place, self.body[id].ty, &self.value(value)),
+            (Some(Init::Parts(parts)), _) => self.write_parts(id, parts),
+        }
+    }
+
+    pub fn begin_lifetime(&self, id: LocalId) {
         self.locate(self.body[id].location);
         if let Some(&object) = self.private_objects.borrow().get(&id) {
             self.emitter.node(Op::Fresh(object), &[], &[]);
         }
-        match (init, place) {
-            (None, Place::Variables(variables)) => variables.iter().for_each(|&variable| self.emitter.forget(variable)),
-            (None, _) => {}
-            (Some(&Init::Value(value)), _) => self.write(place, ty, &self.value(value)),
-            (Some(Init::Parts(parts)), _) => {
-                let (start, types) = (self.address(place), &self.unit.types);
-                let next = |end, &(offset, part): &(u64, ExprId)| {
-                    (offset == end).then(|| end + types.size(self.unit[part].ty))
-                };
-                if parts.iter().try_fold(0, next) != Some(types.size(ty)) {
-                    self.clear(start, ty);
-                }
-                for &(offset, part) in parts {
-                    self.write(&Place::Memory(start.skip(offset)), self.unit[part].ty, &self.value(part));
-                }
-            }
+    }
+
+    pub fn write_parts(&self, id: LocalId, parts: &[(u64, ExprId)]) {
+        let (start, ty, types) = (self.address(self.local(id)), self.body[id].ty, &self.unit.types);
+        let next = |end, &(offset, part): &(u64, ExprId)| (offset == end).then(|| end + types.size(self.unit[part].ty));
+        if parts.iter().try_fold(0, next) != Some(types.size(ty)) {
+            self.clear(start, ty);
+        }
+        for &(offset, part) in parts {
+            self.write(&Place::Memory(start.skip(offset)), self.unit[part].ty, &self.value(part));
         }
     }
 
     pub fn place(&self, id: ExprId) -> Place<'e> {
         self.descend(|| match self.unit[id].kind {
-            ExprKind::Local(local) => self.local(local).clone(),
+            ExprKind::Local(local) => {
+                self.note_use(local);
+                self.local(local).clone()
+            }
             ExprKind::Global(id) => {
                 Place::Memory(self.emitter.pointer_to(self.context.global(Symbol { unit: self.unit_index, id })))
             }

@@ -6,12 +6,12 @@ use crate::ir;
 use crate::ir::cfg::Block;
 use cranecl_clc_frontend::tree::{ExprId, LabelId, Loop, Stmt, Switch, Unroll};
 
-impl Lowering<'_> {
-    pub fn statements(&self, statements: &[Stmt]) {
+impl<'e> Lowering<'e> {
+    pub fn statements(&self, statements: &'e [Stmt]) {
         self.descend(|| statements.iter().for_each(|statement| self.statement(statement)));
     }
 
-    fn statement(&self, statement: &Stmt) {
+    fn statement(&self, statement: &'e Stmt) {
         let emitter = self.emitter;
         match *statement {
             Stmt::Expr(value) => drop(self.value(value)),
@@ -48,7 +48,7 @@ impl Lowering<'_> {
         self.labels[label.0 as usize]
     }
 
-    fn with_exits(&self, exits: Exits, body: &[Stmt]) {
+    fn with_exits(&self, exits: Exits, body: &'e [Stmt]) {
         let outer = self.exits.replace(exits);
         self.statements(body);
         self.exits.set(outer);
@@ -62,7 +62,7 @@ impl Lowering<'_> {
     }
 
     /// Tests before the loop and again at its bottom, unless the test holds statements, which cannot be repeated.
-    fn repeat(&self, repeated: &Loop) {
+    fn repeat(&self, repeated: &'e Loop) {
         let emitter = self.emitter;
         let [top, body, next, after] = [(); 4].map(|()| emitter.block());
         let statements_before = self.statement_expressions.get();
@@ -91,7 +91,7 @@ impl Lowering<'_> {
         emitter.switch_to(after);
     }
 
-    fn switch(&self, switch: &Switch) {
+    fn switch(&self, switch: &'e Switch) {
         let (value, after) = (self.scalar(switch.value), self.emitter.block());
         let cases: Vec<_> = switch.cases.iter().map(|&(bits, label)| (bits, self.label(label))).collect();
         self.emitter.builder().switch(value.value, &cases, switch.default.map_or(after, |label| self.label(label)));

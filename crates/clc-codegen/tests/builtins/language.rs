@@ -1,6 +1,7 @@
 //! What lowering makes of the language.
 
 use crate::harness::{buffer, build, expect, launch, value};
+use cranecl_clc_codegen::ir::Storage;
 
 #[test]
 fn records_are_copied_whether_small_or_large() {
@@ -58,6 +59,18 @@ fn constants_point_to_one_another() {
         constant int *constant ends[] = { table, &table[2] };
         constant char *constant words[] = { "no", "yes" };"#;
     expect(declarations, "out[0] = *ends[one]; out[1] = ends[one] - ends[0]; out[2] = words[one][2];", &[6, 2, 115]);
+}
+
+#[test]
+fn private_arrays_that_are_only_read_become_constants() {
+    let body = "int read[2][2] = { { 1, 2 }, { 3 } }, written[] = { 4, 5 }, lent[] = { 6, 7 }, *borrowed = lent;
+        written[one] = 8; borrowed[one] = 9;
+        for (int i = 0; i < 2; i++) { int fresh[2] = { 1 }; out[3] += ++fresh[one]; }
+        out[0] = read[one][0] + read[one][one]; out[1] = written[one]; out[2] = lent[one];";
+    expect("", body, &[3, 8, 9, 2]);
+    let objects = build(&format!("kernel void run(global int *out, int one) {{ {body} }}")).lower(0).unwrap().objects;
+    let constants = objects.iter().filter(|object| matches!(object.storage, Storage::Constant(_)));
+    assert!(constants.map(|object| &object.name).eq(["read"]));
 }
 
 #[test]
