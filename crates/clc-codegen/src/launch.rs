@@ -1,8 +1,15 @@
 //! One run of a kernel over a range.
 
+use crate::compile::Variant;
+use crate::geometry::Geometry;
 use crate::ir::SourceLine;
+use crate::kernel::Kernel;
+use crate::worker;
 use std::ops::Range;
-use std::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 /// Unused dimensions have offset 0 and sizes 1. Each global size is a positive multiple of its local size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,38 +62,132 @@ pub struct Outcome {
 
 pub const PRINTF_BUFFER_SIZE: usize = 16 << 20;
 
+/// The header's words, as `frame` lays them out.
+pub(crate) type Header = smallvec::SmallVec<[u64; 40]>;
+
+/// What the workers have had to say.
+#[derive(Default)]
+pub(crate) struct Report {
+    pub failed: bool,
+    pub faults: Vec<Fault>,
+    /// With the first piece of the call that printed it, so that the order does not depend on the threads.
+    pub printed: Vec<(u64, Vec<u8>)>,
+}
+
 /// It owns a copy of the arguments' bytes, and is `Send` and `Sync`.
-pub struct Launch {}
+pub struct Launch {
+    pub(crate) kernel: Arc<Kernel>,
+    pub(crate) header: Header,
+    pub(crate) geometry: Geometry,
+    first: Arc<Variant>,
+    /// The code that has taken over.
+    better: OnceLock<Arc<Variant>>,
+    /// Whether earlier launches say anything about this one's time.
+    is_familiar: bool,
+    /// The pieces that have run, and their nanoseconds.
+    progress: [AtomicU64; 2],
+    pub(crate) is_stopped: AtomicBool,
+    pub(crate) printed_bytes: AtomicU64,
+    report: Mutex<Report>,
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 impl Launch {
-    /// Work-groups are numbered from 0, with the first dimension changing fastest.
-    pub fn group_count(&self) -> u64 {
-        0
+    pub(crate) fn new(
+        kernel: Arc<Kernel>,
+        header: Header,
+        geometry: Geometry,
+        first: Arc<Variant>,
+        is_familiar: bool,
+    ) -> Self {
+        let (better, progress, is_stopped, printed_bytes, report) = Default::default();
+        Self { kernel, header, geometry, first, is_familiar, better, progress, is_stopped, printed_bytes, report }
+    }
+
+    /// How many pieces the launch has that can run apart: work-groups, or parts of rows if the kernel cannot tell.
+    pub fn piece_count(&self) -> u64 {
+        self.geometry.piece_count()
     }
 
     /// How long the whole launch should take on one thread, going by earlier ones. It is `None` if there were none,
     /// or if the kernel has loops and its arguments have changed.
     pub fn estimate(&self) -> Option<Duration> {
-        None
+        let pace = self.first.pace.load(Relaxed);
+        (self.is_familiar && pace > 0)
+            .then(|| Duration::from_nanos(pace.saturating_mul(self.geometry.item_count()) >> PACE_BITS))
     }
 
-    /// Runs some work-groups on this thread, which needs about 128 KB of stack and the default floating-point modes.
-    /// Any number of threads may do so at once. Each call costs some tens of nanoseconds; a kernel that has become hot
-    /// changes to better code during or between them.
+    /// Runs some pieces on this thread, which needs 16 MB of stack and the default floating-point modes. Any number
+    /// of threads may do so at once. A kernel that has become hot changes to better code between calls.
     ///
     /// # Safety
     /// The memory of every argument must be valid for reads and writes.
-    pub unsafe fn run(&self, _groups: Range<u64>) {}
+    pub unsafe fn run(&self, pieces: Range<u64>) {
+        let (variant, count) = (self.better.get().unwrap_or(&self.first), pieces.end - pieces.start);
+        if self.is_stopped.load(Relaxed) {
+            return;
+        }
+        let started = Instant::now();
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { worker::run(self, variant, pieces) };
+        let time = started.elapsed().as_nanos() as u64;
+        if !Arc::ptr_eq(variant, &self.first) {
+            return;
+        }
+        let (done, time) =
+            (self.progress[0].fetch_add(count, Relaxed) + count, self.progress[1].fetch_add(time, Relaxed) + time);
+        let left = self.piece_count().saturating_sub(done);
+        if variant.is_provisional
+            && left > 0
+            && let Some(better) =
+                self.kernel.improve_during(&self.header, variant, (time / done.max(1)).saturating_mul(left))
+        {
+            self.better.get_or_init(|| better);
+        }
+    }
 
     /// Makes the calls of `run`, present and future, return soon, and fails the launch. Endless loops are only left
     /// after `make_loops_stoppable`.
-    pub fn stop(&self) {}
+    pub fn stop(&self) {
+        self.is_stopped.store(true, Relaxed);
+    }
+
+    pub(crate) fn report(&self) -> MutexGuard<'_, Report> {
+        lock(&self.report)
+    }
 
     /// Call it once, after every `run` has returned.
     pub fn finish(&self) -> Outcome {
-        Outcome::default()
+        let [done, time] = self.progress.each_ref().map(|count| count.load(Relaxed));
+        let items = u128::from(done) * u128::from(self.geometry.item_count()) / u128::from(self.piece_count());
+        if let Some(pace) = (u128::from(time) << PACE_BITS).checked_div(items) {
+            self.first.pace.store((pace as u64).max(1), Relaxed);
+            self.first.busy.fetch_add(time, Relaxed);
+        }
+        let Report { failed, mut faults, mut printed } = std::mem::take(&mut *self.report());
+        let was_cut_short = self.is_stopped.load(Relaxed);
+        if was_cut_short && !failed {
+            let message = format!("kernel '{}' was stopped", self.kernel.name());
+            faults.push(Fault { kind: FaultKind::Stopped, line: SourceLine::default(), message });
+        }
+        printed.sort_by_key(|output| output.0);
+        Outcome {
+            failed: failed || was_cut_short,
+            faults,
+            printed: printed.into_iter().flat_map(|output| output.1).collect(),
+        }
     }
 }
 
-/// Makes all kernels that are compiled from now on check for `Launch::stop` in their loops, at a small cost.
-pub fn make_loops_stoppable() {}
+/// A pace is the nanoseconds for this power of two of work-items.
+const PACE_BITS: u32 = 10;
+
+pub(crate) static ARE_LOOPS_STOPPABLE: AtomicBool = AtomicBool::new(false);
+
+/// Makes all kernels that are compiled from now on check for `Launch::stop` in their loops, and keep all their guards.
+pub fn make_loops_stoppable() {
+    ARE_LOOPS_STOPPABLE.store(true, Relaxed);
+}

@@ -1,16 +1,32 @@
 //! Checked OpenCL C to vectorised machine code.
 
+mod backend;
+mod compile;
 mod emit;
+mod facts;
+mod frame;
+mod geometry;
+mod host;
 pub mod image;
 pub mod ir;
 mod kernel;
 mod launch;
+mod legalise;
 mod library;
 mod lower;
+mod opt;
 mod printf;
 mod program;
+mod stack;
+mod tiers;
+mod vectorise;
+mod worker;
 
+pub use backend::Backend;
+pub use compile::Recipe;
 pub use kernel::{Error, Kernel, Stage};
 pub use launch::{Argument, Fault, FaultKind, Launch, NdRange, Outcome, PRINTF_BUFFER_SIZE, make_loops_stoppable};
 pub use library::MAX_GROUP_SIZE;
+pub use opt::Effort;
 pub use program::{KernelInfo, LinkError, ParameterInfo, ParameterKind, Program};
+pub use tiers::force_backend;

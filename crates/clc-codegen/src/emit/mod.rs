@@ -197,6 +197,10 @@ impl Emitter {
         condition: Number,
         instead: impl FnOnce() -> Parts<'e>,
     ) -> Parts<'e> {
+        let instead = || {
+            self.builder.borrow_mut().hint_rare();
+            instead()
+        };
         self.choose(condition, instead, || usual)
     }
 

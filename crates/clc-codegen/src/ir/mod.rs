@@ -4,12 +4,23 @@
 //! `If` or `Loop` that holds it. There are no jumps: [`cfg`] turns any control-flow graph into this form. A value is
 //! in scope from its node to the end of its region.
 
+mod build;
 pub mod cfg;
+pub(crate) mod evaluate;
+mod fold;
 mod module;
 mod op;
+mod patterns;
 
+mod text;
+mod verify;
+
+pub(crate) use crate::stack::deeper;
+pub(crate) use build::{Builder as NodeBuilder, Emit};
 pub use module::*;
 pub use op::*;
+pub use text::parse;
+pub use verify::verify;
 
 use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
@@ -83,6 +94,8 @@ pub struct Function {
     pub inline: Inline,
     pub nodes: Vec<Node>,
     pub regions: Vec<Region>,
+    /// For `Op::Shuffle`: the lane of its operands that each lane takes.
+    pub patterns: Vec<Vec<u8>>,
 }
 
 impl Function {
@@ -107,12 +120,43 @@ impl Function {
         if let Op::Object(object) = self[value].op { Some(object) } else { None }
     }
 
+    /// What the body of a loop yields: whether to repeat, the next values of its parameters, and the results.
+    pub fn loop_yields(&self, body: RegionId) -> (Value, &[Value], &[Value]) {
+        let (next, results) = self[body].yields[1..].split_at(self[body].params.len());
+        (self[body].yields[0], next, results)
+    }
+
+    /// For each region, a summary of all the nodes in it and in those nested in it.
+    pub fn summarise<T: Copy + Default>(&self, of: impl Fn(&Node) -> T, join: impl Fn(T, T) -> T) -> Vec<T> {
+        let mut summaries = vec![T::default(); self.regions.len()];
+        // A region is numbered after the one that holds it.
+        for (index, region) in self.regions.iter().enumerate().rev() {
+            summaries[index] = region.nodes.iter().fold(T::default(), |sum, &value| {
+                let node = &self[value];
+                node.op.regions().fold(join(sum, of(node)), |sum, inner| join(sum, summaries[inner.index()]))
+            });
+        }
+        summaries
+    }
+
+    /// The cost of running each node of each region once.
+    pub fn costs(&self) -> Vec<u32> {
+        self.summarise(|node| node.op.cost(), u32::saturating_add)
+    }
+
+    /// Whether any node is of this kind.
+    pub fn has(&self, kind: impl Fn(Op) -> bool) -> bool {
+        let mut found = false;
+        self.walk(Self::BODY, &mut |_, node| found |= kind(node.op));
+        found
+    }
+
     /// Visits the nodes of a region and of those nested in it, in order.
     pub fn walk(&self, region: RegionId, visit: &mut impl FnMut(Value, &Node)) {
         for &value in &self[region].nodes {
             let node = &self[value];
             visit(value, node);
-            node.op.regions().for_each(|inner| self.walk(inner, visit));
+            node.op.regions().for_each(|inner| deeper(|| self.walk(inner, visit)));
         }
     }
 }

@@ -71,7 +71,7 @@ pub struct HostFunction {
 /// One call of `printf`.
 pub trait Print: Send + Sync + std::fmt::Debug {
     /// Appends what one work-item prints. `operands` are the bits of the node's operands, zero-extended. `memory`
-    /// takes those of a pointer and gives the bytes from there to the end of its object: none if it is stray.
+    /// takes those of a pointer and gives the bytes from there to a zero or the end of its object: none if it is stray.
     fn render(&self, operands: &[u64], memory: &dyn Fn(u64, u64) -> Vec<u8>, output: &mut Vec<u8>);
 }
 
@@ -109,6 +109,17 @@ impl Default for Module {
 }
 
 impl Module {
+    pub fn with_functions(&self, functions: Vec<Function>) -> Self {
+        Self {
+            functions,
+            parameters: self.parameters.clone(),
+            objects: self.objects.clone(),
+            host_functions: self.host_functions.clone(),
+            prints: self.prints.clone(),
+            lines: self.lines.clone(),
+        }
+    }
+
     pub fn add_function(&mut self, function: Function) -> FunctionId {
         self.functions.push(function);
         FunctionId::new(self.functions.len() - 1)

@@ -88,6 +88,10 @@ impl Type {
         self.lanes > 1
     }
 
+    pub fn bytes(self) -> u32 {
+        self.scalar.bits() / 8 * u32::from(self.lanes)
+    }
+
     pub fn with(self, scalar: Scalar) -> Self {
         Self { scalar, ..self }
     }
@@ -200,6 +204,23 @@ named! {
     }
 }
 
+impl Compare {
+    /// The comparison of the swapped operands that holds exactly when this one does not.
+    pub fn inverse(self) -> Option<Self> {
+        use Compare::*;
+        let pairs = [(Eq, Ne), (LtS, LeS), (LtU, LeU), (FEq, FNe)];
+        pairs.into_iter().find_map(|(a, b)| (self == a).then_some(b).or((self == b).then_some(a)))
+    }
+
+    pub fn signed(self) -> Self {
+        match self {
+            Self::LtU => Self::LtS,
+            Self::LeU => Self::LeS,
+            other => other,
+        }
+    }
+}
+
 named! {
     /// Converts to the node's type. A `Bool` becomes a number through `Select`.
     Convert {
@@ -218,6 +239,10 @@ named! {
         /// `F32` to `F64` or back.
         Resize = "resize",
         Bitcast = "bitcast",
+        /// `SignExtend` of a value that is below 2^30 in size for every work-item that uses the result.
+        ExtendSmall = "extend_small",
+        /// `FloatToSigned`, except that NaN and what is too high give any number.
+        Chop = "chop",
     }
 }
 
@@ -239,6 +264,13 @@ named! {
         Exchange = "exchange",
         /// Takes the expected value and then the new one.
         CompareExchange = "compare_exchange",
+    }
+}
+
+impl Atomic {
+    /// The operation that gives the new value from the old one and the operand.
+    pub fn binary(self) -> Option<Binary> {
+        Binary::from_name(self.name())
     }
 }
 
@@ -264,13 +296,47 @@ impl Access {
     }
 }
 
-/// What the author asked of a loop.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Unroll {
-    #[default]
-    Unspecified,
-    Always,
-    Never,
+/// Where each lane's memory is, from the address of a `Transfer`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Spread {
+    /// This many bytes after that of the lane before.
+    Stride(i32),
+    /// At the lane's signed index times this many bytes. A 32-bit index times the scale must fit 32 bits, unless the
+    /// scale is 1, 2, 4 or 8.
+    Indexed(u32),
+}
+
+/// An unguarded access, in which each lane that is on moves `count` consecutive elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Transfer {
+    pub element: Element,
+    pub count: u8,
+    pub spread: Spread,
+    /// The memory of the lanes that are off, and that between lanes, may be read.
+    pub readable: bool,
+    /// No other thread uses the memory, so what is readable may also be written back unchanged.
+    pub exclusive: bool,
+}
+
+impl Transfer {
+    /// One element for each lane, side by side.
+    pub fn dense(element: Element) -> Self {
+        Self { element, count: 1, spread: Spread::Stride(element.size() as i32), readable: false, exclusive: false }
+    }
+
+    pub fn size(self) -> u64 {
+        self.element.size() * u64::from(self.count)
+    }
+
+    pub fn is_dense(self) -> bool {
+        self.count == 1 && self.spread == Spread::Stride(self.element.size() as i32)
+    }
+}
+
+named! {
+    /// What the author asked of a loop.
+    #[derive(Default)]
+    Unroll { #[default] Unspecified = "any", Always = "always", Never = "never" }
 }
 
 /// What a node does. Operands are listed in brackets. A pointer is two operands: an `I32` object and an `I64` byte
@@ -341,12 +407,49 @@ pub enum Op {
         body: RegionId,
         unroll: Unroll,
     },
+
+    // The vectoriser replaces everything about work-items and objects with the operations below.
+    /// The constant whose lane `i` is `start + i * step`.
+    Ramp {
+        start: i32,
+        step: i32,
+    },
+    /// `[frame]`: a number at this offset, which does not change while the code runs.
+    Field(u32, Element),
+    /// `[scalar]` in every lane.
+    Splat,
+    /// `[vector]`: one lane.
+    Extract(u8),
+    /// `[vector, scalar]`: the vector with one lane replaced.
+    Insert(u8),
+    /// `[vector]`: the lower or the upper half of its lanes.
+    Half {
+        upper: bool,
+    },
+    /// `[lower, upper]`: the lanes of both.
+    Join,
+    /// `[a, b]`: the lanes of both that an entry of `Function::patterns` picks.
+    Shuffle(u32),
+    /// `[mask]`: whether any lane is on.
+    Any,
+    /// `[mask]`: an `I64` with a bit for each lane.
+    Bits,
+    /// `[address, mask, index]`: one result for each element. Lanes that are off get any value.
+    Read(Transfer),
+    /// `[address, mask, index, elements...]`. Where lanes overlap, the last one wins.
+    Write(Transfer),
+    /// `[address, operands...]`: one result.
+    Update(Atomic),
+    /// `[code, frame]`: calls the code with the frame. A `preserving` callee keeps every register.
+    Invoke {
+        preserving: bool,
+    },
 }
 
 impl Op {
     /// Constants stand in no region, and are in scope everywhere.
     pub fn is_constant(self) -> bool {
-        matches!(self, Self::Const(_) | Self::Undef | Self::Object(_))
+        matches!(self, Self::Const(_) | Self::Undef | Self::Object(_) | Self::Ramp { .. })
     }
 
     /// Whether the node is a value that depends only on its operands, the launch and the work-item.
@@ -365,7 +468,36 @@ impl Op {
                 | Address
                 | ObjectOf
                 | OffsetOf
+                | Field(..)
+                | Splat
+                | Extract(_)
+                | Insert(_)
+                | Half { .. }
+                | Join
+                | Shuffle(_)
+                | Any
+                | Bits
         )
+    }
+
+    /// The access of a load, a store or an atomic.
+    pub fn access(self) -> Option<Access> {
+        match self {
+            Self::Load(access) | Self::Store(access) | Self::Atomic(_, access) => Some(access),
+            _ => None,
+        }
+    }
+
+    /// Roughly how long it takes, where an addition is 1.
+    pub fn cost(self) -> u32 {
+        match self {
+            Self::Binary(op) if op.divides_integers() => 16,
+            Self::Binary(Binary::FDiv) | Self::Unary(Unary::Sqrt) => 8,
+            Self::Load(access) | Self::Store(access) => 1 + u32::from(access.count),
+            Self::Atomic(..) | Self::Call(_) | Self::Host(_) | Self::Print(_) => 12,
+            Self::Fresh(_) | Self::Convert(Convert::Bitcast) => 0,
+            _ => 1,
+        }
     }
 
     /// The regions nested in the node.

@@ -197,7 +197,7 @@ impl<'e> Lowering<'e> {
     /// which on a main thread takes longer than lowering them.
     pub fn descend<T>(&self, lower: impl FnOnce() -> T) -> T {
         let depth = self.depth.replace(self.depth.get() + 1) + 1;
-        let result = if depth.is_multiple_of(24) { stacker::maybe_grow(512 << 10, 4 << 20, lower) } else { lower() };
+        let result = crate::stack::deeper(lower);
         self.depth.set(depth - 1);
         result
     }

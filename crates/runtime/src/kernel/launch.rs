@@ -93,7 +93,7 @@ pub(super) struct Run {
 
 impl Task for Run {
     fn pieces(&self) -> u64 {
-        self.launch.group_count()
+        self.launch.piece_count()
     }
 
     fn estimate(&self) -> Option<Duration> {

@@ -3,6 +3,9 @@
 //! A value may be used wherever its definition has certainly run. Constants may be used anywhere. Code after a
 //! terminator goes to a block that nothing reaches. The last instruction of every reachable block must be a terminator.
 
+mod loops;
+mod structure;
+
 use super::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,11 +37,23 @@ enum Terminator {
     Return,
 }
 
+impl Terminator {
+    fn targets(&self) -> impl Iterator<Item = usize> + use<> {
+        let targets = match *self {
+            Self::Jump(to) => [Some(to), None],
+            Self::Branch(_, then, otherwise) => [Some(then), Some(otherwise)],
+            Self::Return => [None, None],
+        };
+        targets.into_iter().flatten().map(|block| block.0 as usize)
+    }
+}
+
 #[derive(Default)]
 struct BasicBlock {
     instructions: Vec<Instruction>,
     terminator: Terminator,
     unroll: Unroll,
+    is_rare: bool,
 }
 
 struct Register {
@@ -81,7 +96,8 @@ impl Builder {
     /// Returns from the current block, if it is still open, with zeros as the results.
     pub fn finish(mut self) -> Function {
         self.jump(Self::EXIT);
-        Function { name: self.name, ..Function::default() }
+        let forest = loops::Forest::new(&mut self);
+        structure::structure(&self, &forest)
     }
 
     pub fn param(&self, index: usize) -> Value {
@@ -123,6 +139,11 @@ impl Builder {
     /// out best as `if (c) do { ... } while (c)`.
     pub fn hint_unroll(&mut self, header: Block, unroll: Unroll) {
         self.blocks[header.0 as usize].unroll = unroll;
+    }
+
+    /// Says that a branch seldom takes its first target, which is the current block.
+    pub fn hint_rare(&mut self) {
+        self.current.into_iter().for_each(|block| self.blocks[block.0 as usize].is_rare = true);
     }
 
     fn terminate(&mut self, terminator: Terminator) {

@@ -1,0 +1,226 @@
+//! Serves the sites of compiled code: accesses whose guard failed, host functions and `printf`.
+
+use crate::frame;
+use crate::ir::*;
+use crate::launch::{Fault, FaultKind, PRINTF_BUFFER_SIZE, lock};
+use crate::vectorise::{Request, Row, Site, Usage};
+use crate::worker::{Frame, Worker};
+use smallvec::SmallVec;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::Relaxed;
+
+/// What `frame::HANDLER` points to.
+///
+/// # Safety
+/// Only compiled code calls it, with the frame that `worker::run` set up.
+pub unsafe extern "C" fn handle(frame: Frame) {
+    // SAFETY: the worker outlives the call of the compiled code, and is not used during it.
+    let worker = unsafe { &mut *(frame.get(frame::WORKER) as *mut Worker) };
+    let (launch, number) = (worker.launch, frame.get(frame::SITE) as u32 as usize);
+    let site = &worker.variant.needs.sites[number];
+    if catch_unwind(AssertUnwindSafe(|| Call { worker, site, number }.serve())).is_err() {
+        frame.set(frame::ANSWER, frame.address(frame::SINK));
+        launch.report().failed = true;
+    }
+}
+
+struct Call<'a, 'b> {
+    worker: &'b mut Worker<'a>,
+    site: &'a Site,
+    number: usize,
+}
+
+/// A pointer that one lane holds.
+#[derive(Clone, Copy)]
+struct Pointer {
+    object: ObjectId,
+    offset: u64,
+    lane: u64,
+}
+
+impl Call<'_, '_> {
+    fn get(&self, row: Row, lane: u64) -> u64 {
+        let frame = self.worker.frame;
+        match row {
+            Row::Constant(bits) => bits,
+            Row::Linear(at, scalar, stride) => {
+                frame.get(at).wrapping_add_signed(lane as i64 * i64::from(stride)) & scalar.ones()
+            }
+            Row::Vector(at, scalar) => frame.get(at + lane * Element::of(scalar).size()) & scalar.ones(),
+        }
+    }
+
+    fn set(&self, row: Row, lane: u64, bits: u64) {
+        if let Row::Vector(at, scalar) = row {
+            let (size, bits) =
+                (Element::of(scalar).size(), if scalar == Scalar::Bool { bits.wrapping_neg() } else { bits });
+            self.worker.frame.copy(at + lane * size, &bits.to_le_bytes()[..size as usize]);
+        }
+    }
+
+    fn serve(&mut self) {
+        let (Site { request, operands, results, .. }, launch) = (self.site, self.worker.launch);
+        let module = &launch.kernel.module;
+        let mut mask = operands.first().map_or(1, |&row| self.get(row, 0));
+        while mask != 0 {
+            let lane = u64::from(mask.trailing_zeros());
+            mask &= mask - 1;
+            let args: SmallVec<[_; 18]> = operands.iter().skip(1).map(|&row| self.get(row, lane)).collect();
+            let pointer = || Pointer { object: ObjectId(args[0] as u32), offset: args[1], lane };
+            match *request {
+                Request::Locate { size, usage } => return self.locate(pointer(), size, usage),
+                Request::Transfer { access, usage } => self.transfer(pointer(), access, usage, &args[2..]),
+                Request::Host(index) => self.set(results[0], lane, (module.host_functions[index as usize].call)(&args)),
+                Request::Print(index) => {
+                    let status = self.print(&*module.prints[index as usize], &args, lane);
+                    self.set(results[0], lane, status as u64);
+                }
+                Request::Stopped => self.report(FaultKind::Stopped, lane, || "stopped in a loop".into()),
+            }
+        }
+    }
+
+    /// The address of a byte that is inside its object.
+    fn address(&self, Pointer { object, offset, lane }: Pointer) -> u64 {
+        let variant = self.worker.variant;
+        let within = variant.needs.privates[object.index()]
+            .map_or(offset, |private| private.locate(lane, offset, variant.plan.lanes));
+        self.worker.extent(object).0 + within
+    }
+
+    /// The pointer with its real object, if it has this many bytes of one before it.
+    fn check(&self, pointer: Pointer, size: u64) -> Option<Pointer> {
+        let fits = |pointer: &Pointer| {
+            self.worker.extent(pointer.object).1.checked_sub(size).is_some_and(|last| pointer.offset <= last)
+        };
+        if pointer.object != ObjectId::ANYWHERE {
+            return Some(pointer).filter(fits);
+        }
+        let (needs, homes) = (&self.worker.variant.needs, &self.worker.launch.kernel.layout.homes);
+        let is_candidate = |&object: &ObjectId| {
+            !matches!(homes[object.index()], frame::Home::Record) || needs.escaping.contains(&object)
+        };
+        let relative = |object| {
+            let start = Pointer { object, offset: 0, ..pointer };
+            Pointer { offset: pointer.offset.wrapping_sub(self.address(start)), ..start }
+        };
+        (1..homes.len()).map(ObjectId::new).filter(is_candidate).map(relative).find(fits)
+    }
+
+    fn locate(&self, pointer: Pointer, size: u64, usage: Usage) {
+        let frame = self.worker.frame;
+        let address = match self.check(pointer, size).map(|pointer| self.address(pointer)) {
+            Some(address) if usage == Usage::Update && address % size != 0 => {
+                self.report(FaultKind::StrayWrite, pointer.lane, || {
+                    format!("misaligned atomic on {}", self.describe(pointer, size))
+                });
+                frame.address(frame::SINK)
+            }
+            Some(address) => address,
+            None => {
+                self.report_stray(pointer, size, usage);
+                frame.set(frame::SINK, 0);
+                frame.address(if usage == Usage::Read { frame::ZEROS } else { frame::SINK })
+            }
+        };
+        frame.set(frame::ANSWER, address);
+    }
+
+    fn transfer(&self, pointer: Pointer, access: Access, usage: Usage, values: &[u64]) {
+        let Some(start) = self.check(pointer, access.size()) else {
+            self.site.results.iter().for_each(|&row| self.set(row, pointer.lane, 0));
+            return self.report_stray(pointer, access.size(), usage);
+        };
+        let size = access.element.size() as usize;
+        for index in 0..access.count.into() {
+            let address = self.address(Pointer { offset: start.offset + (index * size) as u64, ..start }) as *mut u8;
+            let mut bytes = values.get(index).map_or([0; 8], |bits| bits.to_le_bytes());
+            let (from, to) =
+                if usage == Usage::Read { (address, bytes.as_mut_ptr()) } else { (bytes.as_mut_ptr(), address) };
+            // SAFETY: the element is inside one of the launch's objects.
+            unsafe { to.copy_from_nonoverlapping(from, size) };
+            if usage == Usage::Read {
+                self.set(self.site.results[index], pointer.lane, access.element.decode(&bytes));
+            }
+        }
+    }
+
+    fn print(&mut self, print: &dyn Print, args: &[u64], lane: u64) -> i32 {
+        let text = |object: u64, offset: u64| {
+            let pointer = Pointer { object: ObjectId(object as u32), offset, lane };
+            let Some(start) = self.check(pointer, 1) else {
+                self.report_stray(pointer, 1, Usage::Read);
+                return Vec::new();
+            };
+            // SAFETY: the offset is inside one of the launch's objects.
+            let byte = |offset| unsafe { *(self.address(Pointer { offset, ..start }) as *const u8) };
+            (start.offset..self.worker.extent(start.object).1)
+                .map(byte)
+                .take_while(|&byte| byte != 0)
+                .take(PRINTF_BUFFER_SIZE)
+                .collect()
+        };
+        let mut output = Vec::new();
+        print.render(args, &text, &mut output);
+        if self.worker.launch.printed_bytes.fetch_add(output.len() as u64, Relaxed) + output.len() as u64
+            > PRINTF_BUFFER_SIZE as u64
+        {
+            return -1;
+        }
+        self.worker.printed.extend(output);
+        0
+    }
+
+    fn describe(&self, pointer: Pointer, size: u64) -> String {
+        let (Pointer { object, offset, .. }, module) = (pointer, &self.worker.launch.kernel.module);
+        let (Object { name, element_size, storage }, (base, length)) =
+            (&module.objects[object.index()], self.worker.extent(object));
+        let (unit, offset) = ((*element_size).max(1), offset as i64);
+        let index = offset.div_euclid(unit as i64);
+        match storage {
+            Storage::Anywhere if (0..4096).contains(&offset) => format!("{size} bytes through a null pointer"),
+            Storage::Anywhere => format!("{size} bytes at {offset:#x}, which is in none of the kernel's objects"),
+            Storage::Argument(_) if base == 0 => format!("{name}[{index}], but {name} is NULL"),
+            _ if offset % unit as i64 == 0 && size <= unit => {
+                format!("{name}[{index}], whose length is {}", length / unit)
+            }
+            _ => format!(
+                "{size} bytes at byte {offset} of {name} (index {index}), whose length is {} ({length} bytes)",
+                length / unit
+            ),
+        }
+    }
+
+    fn report_stray(&self, pointer: Pointer, size: u64, usage: Usage) {
+        let (kind, action) =
+            if usage == Usage::Read { (FaultKind::StrayRead, "read of") } else { (FaultKind::StrayWrite, "write to") };
+        self.report(kind, pointer.lane, || format!("out-of-bounds {action} {}", self.describe(pointer, size)));
+    }
+
+    fn report(&self, kind: FaultKind, lane: u64, what: impl FnOnce() -> String) {
+        let Worker { launch, variant, frame, .. } = *self.worker;
+        if kind != FaultKind::StrayRead {
+            launch.report().failed = true;
+        }
+        if variant.has_reported[self.number].load(Relaxed) {
+            return;
+        }
+        // A stopped launch is told why every time.
+        variant.has_reported[self.number].store(kind != FaultKind::Stopped, Relaxed);
+        let line = launch.kernel.module.lines[self.site.location.index()].clone();
+        let is_new = match kind {
+            FaultKind::Stopped => launch.report().faults.iter().all(|fault| fault.kind != kind),
+            _ => lock(&launch.kernel.reported).insert((kind, line.clone())),
+        };
+        if is_new {
+            let id = |dimension: u64| {
+                let first = frame.get(u64::from(frame::ITEM) + 8 * dimension);
+                (first + if dimension as usize == variant.plan.axis { lane } else { 0 }).to_string()
+            };
+            let item: Vec<_> = (0..frame.get(frame::DIMENSIONS)).map(id).collect();
+            let (SourceLine { file, line: number }, name) = (&line, launch.kernel.name());
+            let message = format!("{file}:{number}: in kernel '{name}', work-item ({}): {}", item.join(", "), what());
+            launch.report().faults.push(Fault { kind, line, message });
+        }
+    }
+}

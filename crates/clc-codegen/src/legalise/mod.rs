@@ -1,0 +1,99 @@
+//! Rewrites vectorised code into operations that a back end has instructions for, on types that fit its registers.
+
+mod arithmetic;
+mod division;
+mod narrow;
+mod shuffles;
+mod split;
+mod transfers;
+
+use crate::ir::*;
+use crate::opt::rewrite::{Rewrite, Source, emits};
+use crate::opt::{check, sweep};
+
+/// What a back end can do. It must have every scalar operation that is not expanded here, all of logic, addition,
+/// floating-point arithmetic, signed comparison and selection on vectors, and `Splat`, `Half`, `Join` and `Shuffle`.
+/// It is only given divisors that do not trap, and shift counts in range where they differ by lane.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    pub register_bytes: u8,
+    /// Whether it has an operation for this result and this first operand.
+    pub has: fn(Op, Type, Scalar) -> bool,
+    /// Vector shifts may have a count for each lane.
+    pub has_lane_shifts: bool,
+    /// Dense reads and writes take a mask if their elements have at least this many bytes.
+    pub least_masked_bytes: u64,
+    pub has_gathers: bool,
+    pub has_scatters: bool,
+    /// `Extract` and `Insert`. Without them, lanes go through memory.
+    pub has_lane_moves: bool,
+}
+
+pub fn legalise(function: &Function, target: &Target, lanes: u8) -> Function {
+    let mut expander = Expander { out: NodeBuilder::like(function), target };
+    let results = expander.function(function);
+    let mut function = expander.out.finish(&results);
+    if lanes > 1 {
+        sweep(&mut function);
+        function = split::split(&function, target, lanes);
+    }
+    sweep(&mut function);
+    check("legalising", std::slice::from_ref(&function));
+    function
+}
+
+/// Replaces operations with others of the same width.
+struct Expander<'a> {
+    out: NodeBuilder,
+    target: &'a Target,
+}
+
+emits!(Expander<'_>);
+
+impl Rewrite for Expander<'_> {
+    fn node(&mut self, source: &mut Source, value: Value) -> Values {
+        let node = &source.function[value];
+        match node.op {
+            Op::Read(transfer) | Op::Write(transfer) => {
+                let args = source.all(&mut self.out, &node.args);
+                self.transfer(Move { transfer, address: args[0], mask: args[1], index: args[2] }, &args[3..])
+            }
+            op if op.is_pure() => {
+                let args = source.all(&mut self.out, &node.args);
+                [self.emit(op, &args, node.ty)][..].into()
+            }
+            _ => self.copy(source, value),
+        }
+    }
+}
+
+/// A read or a write, without the values.
+#[derive(Clone, Copy)]
+struct Move {
+    transfer: Transfer,
+    address: Value,
+    mask: Value,
+    index: Value,
+}
+
+impl Move {
+    /// Reads, or writes `values` if there are any.
+    fn emit(self, out: &mut NodeBuilder, values: &[Value]) -> Values {
+        out.transfer(self.transfer, [self.address, self.mask, self.index], values)
+    }
+
+    /// The same lanes, for some other elements, which start this many bytes further on.
+    fn part(self, out: &mut NodeBuilder, offset: u64, element: Element, count: usize) -> Self {
+        let transfer = Transfer { element, count: count as u8, ..self.transfer };
+        Self { transfer, address: out.offset(self.address, offset as i64), ..self }
+    }
+
+    /// Each element with its own access, and its value if there is one.
+    fn elements<'a>(self, out: &mut NodeBuilder, values: &'a [Value]) -> Vec<(Self, &'a [Value])> {
+        let element = self.transfer.element;
+        let part = |index: usize| {
+            (self.part(out, index as u64 * element.size(), element, 1), values.get(index..=index).unwrap_or(&[]))
+        };
+        (0..self.transfer.count.into()).map(part).collect()
+    }
+}
