@@ -271,7 +271,7 @@ impl ProgramBuilder {
         })
     }
 
-    fn run(&self, step: impl FnOnce(u32, *const cl_device_id, &std::ffi::CStr) -> Result<()>) -> Result<Program> {
+    fn run(&self, step: impl Fn(u32, *const cl_device_id, &std::ffi::CStr) -> Result<()>) -> Result<Program> {
         let devices = if self.devices.is_empty() { self.program.devices()? } else { self.devices.clone() };
         let ids = Device::raw_list(&devices, self.program.api())?;
         let mut options = self.options.clone();
@@ -284,6 +284,12 @@ impl ProgramBuilder {
             let _building = crate::lock(&self.program.building);
             step(ids.len() as u32, ids.as_ptr(), &options)
         };
-        self.program.with_logs(outcome, &devices)
+        match self.program.with_logs(outcome, &devices) {
+            // With the option, NVIDIA's compiler writes bad assembly for a kernel that has no parameters.
+            Err(error) if self.argument_info && error.to_string().contains("ptxas") => {
+                self.clone().without_argument_info().run(step)
+            }
+            built => built,
+        }
     }
 }

@@ -1,8 +1,7 @@
 //! An OpenCL test suite for any driver: the API, the language and the built-in functions.
 //!
 //! Tests run in worker processes, so that a driver that crashes or hangs fails only one. A program calls [`Runner::run`]
-//! with a command that ends up in [`serve`]. No test makes a stray access, loops for ever or passes a bad handle, so the
-//! suite is safe on a real GPU.
+//! with a command that ends up in [`serve`]. No test makes a stray access, loops for ever or passes a bad handle.
 
 mod api;
 mod builtins;

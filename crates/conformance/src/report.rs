@@ -59,3 +59,30 @@ pub fn junit_xml(reports: &[Report]) -> anyhow::Result<String> {
     }
     Ok(xml.to_string()?)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_drivers_text_stays_text_in_the_xml() {
+        let test = TestResult {
+            name: "a/b".into(),
+            verdict: Verdict::Failed,
+            reason: "x < \"y\" &\u{1}".into(),
+            seconds: 0.0,
+        };
+        let report = Report {
+            platform: "<p>".into(),
+            device: "d".into(),
+            driver: String::new(),
+            seconds: 0.0,
+            tests: vec![test],
+        };
+        let xml = junit_xml(&[report]).unwrap();
+        assert!(
+            xml.contains("<failure message=\"x &lt; &quot;y&quot; &amp;\">") && xml.contains("&lt;p&gt;: d"),
+            "{xml}"
+        );
+    }
+}

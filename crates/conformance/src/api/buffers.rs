@@ -8,7 +8,7 @@ use cranecl_binding::{BufferBuilder, Code, Element, Layout, MemoryFlags, MemoryT
 pub fn tests() -> Vec<Test> {
     tests!("buffer": queries read_and_write_parts non_blocking_transfers copy overlapping_copy_is_refused fill rectangles
         host_pointer allocated_on_host map sub_buffer misaligned_sub_buffer_is_refused destructor_callbacks
-        bad_sizes_are_refused host_access_flags migrate)
+        nested_sub_buffer_is_refused bad_sizes_are_refused host_access_flags migrate)
 }
 
 fn queries(rig: &Rig) -> Result<()> {
@@ -126,8 +126,13 @@ fn sub_buffer(rig: &Rig) -> Result<()> {
     rig.holds(&whole, &[counting(step, 0), counting(step, start + 1000), counting(step, 2 * start)].concat())?;
     rig.queue.write(&whole, step, &counting(step, 7))?;
     drop(whole);
-    rig.holds(&middle, &counting(step, 7))?;
-    refused(middle.sub_buffer(..1, MemoryFlags::empty()), &[Code::INVALID_MEM_OBJECT])
+    rig.holds(&middle, &counting(step, 7))
+}
+
+fn nested_sub_buffer_is_refused(rig: &Rig) -> Result<()> {
+    rig.needs_version(1, 1)?;
+    let part = rig.zeroed::<u8>(64)?.sub_buffer(..32, MemoryFlags::empty())?;
+    refused(part.sub_buffer(..1, MemoryFlags::empty()), &[Code::INVALID_MEM_OBJECT])
 }
 
 fn misaligned_sub_buffer_is_refused(rig: &Rig) -> Result<()> {

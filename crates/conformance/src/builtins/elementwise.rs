@@ -39,6 +39,9 @@ impl<'a> Case<'a> {
 /// A multiple of every width.
 pub const COUNT: usize = 768;
 
+/// How many wrong expressions a failure lists.
+const SHOWN: usize = 12;
+
 const WIDTHS: [usize; 5] = [2, 3, 4, 8, 16];
 
 impl Rig {
@@ -88,6 +91,8 @@ pub fn check(rig: &Rig, input: Number, arguments: &[[u64; 3]], variant: usize, m
         }
     }
     if !faults.is_empty() {
+        let rest = faults.split_off(faults.len().min(SHOWN)).len();
+        faults.extend((rest > 0).then(|| format!("and {rest} more expressions")));
         bail!("{}", faults.join("\n"));
     }
     Ok(())

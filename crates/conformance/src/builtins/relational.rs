@@ -36,7 +36,7 @@ fn cases(number: Number) -> Vec<Case<'static>> {
         ("x > y", "isgreater", &[Some(Greater)]),
         ("x >= y", "isgreaterequal", &[Some(Greater), Some(Equal)]),
         ("x < y || x > y", "islessgreater", &[Some(Less), Some(Greater)]),
-        ("x == x && y == y", "isordered", &[Some(Less), Some(Equal), Some(Greater)]),
+        ("x <= y || x > y", "isordered", &[Some(Less), Some(Equal), Some(Greater)]),
         ("!(x <= y || x > y)", "isunordered", &[None]),
     ];
     let mut cases = Vec::new();

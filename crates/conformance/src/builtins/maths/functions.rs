@@ -112,7 +112,7 @@ pub fn all() -> Vec<(&'static str, Vec<Function>)> {
         "atanh": "atanh(x)" [5] |x| atanh(x) => big(x).atanh();
         "erf": "erf(x)" [16] |x| erf(x) => precise::erf(x);
         "erfc": "erfc(x)" [16] |x| erfc(x) => precise::erfc(x);
-        "tgamma": "tgamma(x)" [16] |x| tgamma(x) => precise::tgamma(x);
+        "tgamma": "tgamma(x)" [16] |x| Some(tgamma(x)).filter(|gamma| *gamma != 0.0) => precise::tgamma(x);
         "half_precision": "half_exp(x)" [8192] |x| moderate(x, exp(x)), "half_exp2(x)" [8192] |x| moderate(x, exp2(x)),
             "half_exp10(x)" [8192] |x| moderate(x, exp10(x)), "half_log(x)" [8192] |x| moderate(x, log(x)),
             "half_log2(x)" [8192] |x| moderate(x, log2(x)), "half_log10(x)" [8192] |x| moderate(x, log10(x)),

@@ -89,7 +89,7 @@ fn judge(function: &Function, number: Number, got: f64, exact: Exact) -> Option<
         _ if got.to_bits() == rounded.to_bits() && exact.rest.abs() <= 0.5 => return None,
         _ if got.is_nan() && rounded.is_nan() => return None,
         Limit::AnyZero if got == rounded => return None,
-        // A zero that is exact has a sign, and one that comes of underflow need not have.
+        // Where the reference is a zero, its sign counts.
         Limit::Ulps(limit) if exact.nearest.is_finite() && (exact.nearest != 0.0 || got != 0.0) => limit,
         _ => return Some(expected),
     };
@@ -97,5 +97,44 @@ fn judge(function: &Function, number: Number, got: f64, exact: Exact) -> Option<
     let (finite, beyond) = if got.is_infinite() { (number.next(got, 0.0), got.signum()) } else { (got, 0.0) };
     let error = ((finite - exact.nearest) / ulp(number, exact.nearest) + beyond - exact.rest).abs();
     (error > limit || error.is_nan())
-        .then(|| format!("{expected}, which is {error:.2} ULP out where {limit} is allowed"))
+        .then(|| format!("{expected}, which is {error:.2e} ULP out where {limit} is allowed"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn function(expression: &str) -> Function {
+        functions::all().into_iter().flat_map(|(_, family)| family).find(|it| it.expression == expression).unwrap()
+    }
+
+    /// Whether a result some steps above the host's passes.
+    fn passes(expression: &str, number: Number, x: f64, steps: u64) -> bool {
+        let function = function(expression);
+        let exact = reference(&function, Arguments { x, y: 0.0, z: 0.0, number }).unwrap();
+        judge(&function, number, number.float(number.of_float(exact.nearest) + steps), exact).is_none()
+    }
+
+    #[test]
+    fn a_result_just_past_the_limit_fails() {
+        for number in [Number::FLOAT, Number::DOUBLE] {
+            assert!(passes("exp(x)", number, 0.75, 2) && !passes("exp(x)", number, 0.75, 4));
+            assert!(passes("floor(x)", number, 2.5, 0) && !passes("floor(x)", number, 2.5, 1));
+            assert!(!passes("sin(x)", number, 0.0, 1 << (number.bits - 1)));
+        }
+    }
+
+    #[test]
+    fn the_precise_references_agree_with_the_plain_ones() {
+        let number = Number::DOUBLE;
+        for function in functions::all().into_iter().flat_map(|(_, family)| family) {
+            for (x, y) in [(0.3, 3.0), (1.7, -2.5), (-4.25, 5.0), (9.1, 0.4), (1e-310, 2.0)] {
+                let rest = reference(&function, Arguments { x, y, z: 0.0, number }).map_or(0.0, |exact| exact.rest);
+                assert!(rest.abs() < 4.0, "{} at {x}, {y} differs by {rest} ULP", function.expression);
+            }
+        }
+        // The square root of 2 is 1.41421356237309504880..., and the nearest double 1.41421356237309514547...
+        let root = reference(&function("hypot(x, y)"), Arguments { x: 1.0, y: 1.0, z: 0.0, number }).unwrap();
+        assert!((root.rest + 0.4354).abs() < 1e-4, "{}", root.rest);
+    }
 }
