@@ -13,7 +13,7 @@ float4 sphere_at(constant float4 *spheres, int index) {
 }
 
 Hit trace(const Ray *ray, constant float4 *spheres, int count) {
-    Hit hit = {INFINITY, -1};
+    Hit hit = {INFINITY, 0};
     for (int i = 0; i < count; i++) {
         float4 sphere = sphere_at(spheres, i);
         float3 to = sphere.xyz - ray->origin;
@@ -32,13 +32,14 @@ kernel void run(constant float4 *spheres, global float *picture, int count) {
     float light = 0, weight = 1;
     for (int bounce = 0; bounce < 3; bounce++) {
         Hit hit = trace(&ray, spheres, count);
-        if (hit.sphere < 0) {
+        if (isinf(hit.distance)) {
             light += weight * (0.5f - 0.3f * ray.direction.y);
             break;
         }
         float3 point = ray.origin + hit.distance * ray.direction;
         float3 normal = normalize(point - sphere_at(spheres, hit.sphere).xyz);
-        if (trace(&(Ray){point, sun}, spheres, count).sphere < 0) light += weight * 0.6f * fmax(dot(normal, sun), 0.0f);
+        if (isinf(trace(&(Ray){point, sun}, spheres, count).distance))
+            light += weight * 0.6f * fmax(dot(normal, sun), 0.0f);
         ray = (Ray){point, ray.direction - 2 * dot(ray.direction, normal) * normal};
         weight *= 0.4f;
     }

@@ -58,7 +58,7 @@ fn the_conformance_suite_passes_under_every_profile() {
         let is_whole = ["cpu", "geforce-320m"].contains(&profile);
         let groups = ["device/", "buffer/", "program/", "kernel/", "event/", "image/", "barrier/", "language/"];
         let devices = format!("{profile},{profile}");
-        let arguments = [&["conformance", "--device", &devices], if is_whole { &[][..] } else { &groups }].concat();
+        let arguments = [&["conformance", "--device", &devices][..], if is_whole { &[][..] } else { &groups }].concat();
         let report = cranecl(&arguments).succeeds();
         assert!(profile != "cpu" || !report.contains("skipped:"), "{report}");
     }

@@ -125,7 +125,7 @@ fn default_device(rig: &Rig) -> Result<()> {
 }
 
 fn context_queries(rig: &Rig) -> Result<()> {
-    equal!(rig.context.devices()?, [rig.device.clone()]);
+    equal!(rig.context.devices()?, std::slice::from_ref(&rig.device));
     equal!(rig.context.properties()?, [sys::CL_CONTEXT_PLATFORM, rig.device.platform().raw() as isize, 0]);
     equal!(rig.queue.device()?, rig.device);
     equal!(rig.queue.properties()?, QueueProperties::empty());
