@@ -12,8 +12,12 @@ pub const MACRO_NESTING: usize = 1024;
 pub const EXPANSION_TOKENS: usize = 8 << 20;
 /// Further tokens that macro expansion may produce for each byte of source.
 pub const EXPANSION_PER_BYTE: usize = 8;
-/// Brackets of any kind inside one another, and the depth of a type.
+/// Brackets of any kind inside one another.
 pub const BRACKET_NESTING: usize = 1024;
+/// Pointers, arrays and records inside one another.
+pub const TYPE_DEPTH: usize = 256;
+/// Overloads of one name.
+pub const OVERLOADS: usize = 1024;
 /// The depth of statements and expressions together. Each operator of a chain, and each `else if`, is one level.
 pub const TREE_DEPTH: usize = 16_384;
 /// The size of a type.
@@ -22,5 +26,5 @@ pub const OBJECT_BYTES: u64 = 1 << 40;
 pub const GLOBAL_BYTES: u64 = 256 << 20;
 /// Errors, and warnings, reported for one build.
 pub const DIAGNOSTICS: usize = 20;
-/// The stack that a compilation needs at these limits.
+/// A stack that is enough to walk any tree by recursion. The front end itself finds the stack that it needs.
 pub const STACK_BYTES: usize = 64 << 20;

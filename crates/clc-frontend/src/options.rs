@@ -24,6 +24,13 @@ const VERSIONS: [(&str, Version); 6] = [
     ("CL3.1", Version::V3_1),
 ];
 
+impl Version {
+    /// As `-cl-std` spells it.
+    pub fn name(self) -> &'static str {
+        VERSIONS.iter().find(|(_, version)| *version == self).map_or("", |(name, _)| name)
+    }
+}
+
 /// What the device supports. Predefined macros, types and built-in functions follow it.
 #[derive(Clone, Copy, Debug)]
 pub struct Target<'a> {
@@ -52,6 +59,17 @@ impl Target<'_> {
             "cl_khr_int64_extended_atomics",
             "cl_khr_local_int32_base_atomics",
             "cl_khr_local_int32_extended_atomics",
+            "cl_ext_float_atomics",
+            "cl_khr_integer_dot_product",
+            "cl_khr_subgroup_ballot",
+            "cl_khr_subgroup_clustered_reduce",
+            "cl_khr_subgroup_extended_types",
+            "cl_khr_subgroup_non_uniform_arithmetic",
+            "cl_khr_subgroup_non_uniform_vote",
+            "cl_khr_subgroup_rotate",
+            "cl_khr_subgroup_shuffle",
+            "cl_khr_subgroup_shuffle_relative",
+            "cl_khr_work_group_uniform_arithmetic",
         ],
         features: &[
             "__opencl_c_3d_image_writes",
@@ -224,7 +242,6 @@ impl Options {
 
     /// The options that still matter after preprocessing, in the form that [`Options::parse`] reads.
     pub fn after_preprocessing(&self) -> String {
-        let version = VERSIONS.iter().find(|(_, version)| *version == self.version).map_or("", |(name, _)| name);
-        self.flags().fold(format!("-cl-std={version}"), |text, flag| text + " " + flag)
+        self.flags().fold(String::from("-cl-std=") + self.version.name(), |text, flag| text + " " + flag)
     }
 }

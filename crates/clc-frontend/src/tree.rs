@@ -181,7 +181,11 @@ pub enum Stmt {
     /// Control reaches a variable's declaration. Without an initialiser its value becomes indeterminate.
     Declare(LocalId, Option<Init>),
     Block(Vec<Stmt>),
-    If { condition: ExprId, then: Vec<Stmt>, otherwise: Vec<Stmt> },
+    If {
+        condition: ExprId,
+        then: Vec<Stmt>,
+        otherwise: Vec<Stmt>,
+    },
     Loop(Box<Loop>),
     Switch(Box<Switch>),
     /// A named label, a `case` or a `default`.
@@ -190,6 +194,30 @@ pub enum Stmt {
     Break,
     Continue,
     Return(Option<ExprId>),
+}
+
+impl Stmt {
+    fn take_bodies(&mut self, bodies: &mut Vec<Vec<Stmt>>) {
+        let mut take = |body: &mut Vec<Stmt>| bodies.extend((!body.is_empty()).then(|| std::mem::take(body)));
+        match self {
+            Stmt::Block(body) => take(body),
+            Stmt::If { then, otherwise, .. } => [then, otherwise].into_iter().for_each(take),
+            Stmt::Loop(inner) => take(&mut inner.body),
+            Stmt::Switch(inner) => take(&mut inner.body),
+            _ => {}
+        }
+    }
+}
+
+/// Drops nested statements without recursion, which a small stack could not hold.
+impl Drop for Stmt {
+    fn drop(&mut self) {
+        let mut bodies = Vec::new();
+        self.take_bodies(&mut bodies);
+        while let Some(mut body) = bodies.pop() {
+            body.iter_mut().for_each(|statement| statement.take_bodies(&mut bodies));
+        }
+    }
 }
 
 /// A `for`, `while` or `do` loop. The first clause of a `for` is a statement before it.
@@ -250,11 +278,20 @@ pub enum ExprKind {
     /// The place that a pointer value points to. `a[i]` is a `Deref` of an `Offset`.
     Deref(ExprId),
     /// A place `offset` bytes into the record place `base`.
-    Field { base: ExprId, offset: u64 },
+    Field {
+        base: ExprId,
+        offset: u64,
+    },
     /// A place: some lanes of the vector place `base`, which is never a swizzle itself. It has no address.
-    Swizzle { base: ExprId, lanes: Lanes },
+    Swizzle {
+        base: ExprId,
+        lanes: Lanes,
+    },
     /// A place: lane `index` (a `long`) of the vector place `base`, which is never a swizzle. It has no address.
-    Lane { base: ExprId, index: ExprId },
+    Lane {
+        base: ExprId,
+        index: ExprId,
+    },
     /// A place: initialises a local and stands for it. For compound literals, and for record values that need a place.
     Temporary(LocalId, Init),
 
@@ -263,20 +300,37 @@ pub enum ExprKind {
     /// Already rounded to the expression's type.
     Float(f64),
     /// Reads a place, which may be a whole record but not an array.
-    Load { place: ExprId, is_volatile: bool },
+    Load {
+        place: ExprId,
+        is_volatile: bool,
+    },
     /// The address of a place. For array decay, the type is a pointer to the element.
     Address(ExprId),
     /// Stores a value of the place's type, and yields it.
-    Assign { place: ExprId, value: ExprId, is_volatile: bool },
+    Assign {
+        place: ExprId,
+        value: ExprId,
+        is_volatile: bool,
+    },
     /// Compound assignment, `++` and `--`: finds the place once, then stores `value`, which has one [`Self::Current`]
     /// in it. Yields the new value, or with `yields_old` the one that `Current` read.
-    Modify { place: ExprId, value: ExprId, yields_old: bool, is_volatile: bool },
+    Modify {
+        place: ExprId,
+        value: ExprId,
+        yields_old: bool,
+        is_volatile: bool,
+    },
     /// Reads the place of the innermost [`Self::Modify`] whose `value` is being evaluated.
     Current,
     /// The operand has the expression's type.
     Unary(UnaryOp, ExprId),
     /// Both operands have the expression's type, in shifts too. `contract` is the state of `FP_CONTRACT`.
-    Binary { op: BinaryOp, left: ExprId, right: ExprId, contract: bool },
+    Binary {
+        op: BinaryOp,
+        left: ExprId,
+        right: ExprId,
+        contract: bool,
+    },
     /// Both operands have one type: scalar, vector or pointer. Scalars and pointers give a `bool`. Vectors give signed
     /// lanes of the same size, -1 for true.
     Compare(CompareOp, ExprId, ExprId),
@@ -285,14 +339,30 @@ pub enum ExprKind {
     /// `||`, likewise.
     Or(ExprId, ExprId),
     /// `?:` with a `bool` condition, which evaluates one side. The type may be a record or `void`.
-    Conditional { condition: ExprId, then: ExprId, otherwise: ExprId },
+    Conditional {
+        condition: ExprId,
+        then: ExprId,
+        otherwise: ExprId,
+    },
     /// `?:` with an integer vector condition, whose lanes match the result's in number and size. Evaluates both sides,
     /// and takes `then` where the top bit is set.
-    Select { condition: ExprId, then: ExprId, otherwise: ExprId },
+    Select {
+        condition: ExprId,
+        then: ExprId,
+        otherwise: ExprId,
+    },
     /// `pointer + index * stride`, where `index` is a `long` and `stride` is in bytes.
-    Offset { pointer: ExprId, index: ExprId, stride: u64 },
+    Offset {
+        pointer: ExprId,
+        index: ExprId,
+        stride: u64,
+    },
     /// `(left - right) / stride` for two pointers, as a `long`.
-    Distance { left: ExprId, right: ExprId, stride: u64 },
+    Distance {
+        left: ExprId,
+        right: ExprId,
+        stride: u64,
+    },
     /// C's conversion between any two scalar or pointer types (to `bool` it is `!= 0`), from `uint` to a sampler, from
     /// anything to `void`, or lane by lane between integer vectors of one length.
     Convert(ExprId),
@@ -303,7 +373,10 @@ pub enum ExprKind {
     /// A vector made of scalars and shorter vectors of its element type, end to end.
     Vector(Vec<ExprId>),
     /// Some lanes of a vector value. One lane gives a scalar.
-    Shuffle { vector: ExprId, lanes: Lanes },
+    Shuffle {
+        vector: ExprId,
+        lanes: Lanes,
+    },
     Comma(ExprId, ExprId),
     /// The arguments have the parameters' types.
     Call(FunctionId, Vec<ExprId>),
