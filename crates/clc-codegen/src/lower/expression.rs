@@ -5,6 +5,7 @@ use super::layout;
 use crate::emit::{Number, Parts, Pointer};
 use crate::ir::ObjectId;
 use crate::library::{self, Argument, Call};
+use crate::stack::deeper;
 use cranecl_clc_frontend::tree::{BinaryOp, CompareOp, ExprId, ExprKind, UnaryOp};
 use cranecl_clc_frontend::types::{AddressSpace, Scalar, Type};
 use smallvec::smallvec;
@@ -37,7 +38,7 @@ impl<'e> Lowering<'e> {
     }
 
     pub fn value(&self, id: ExprId) -> Parts<'e> {
-        self.descend(|| self.evaluate(id))
+        deeper(|| self.evaluate(id))
     }
 
     fn evaluate(&self, id: ExprId) -> Parts<'e> {

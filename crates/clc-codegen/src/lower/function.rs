@@ -51,7 +51,6 @@ pub struct Lowering<'e> {
     pub result: Option<Pointer<'e>>,
     /// How many statement expressions have been lowered.
     pub statement_expressions: Cell<usize>,
-    depth: Cell<usize>,
     location: Cell<Option<Location>>,
 }
 
@@ -89,7 +88,6 @@ pub fn lower(context: &Context, symbol: Symbol<FunctionId>, is_entry: bool) -> (
             modified: RefCell::default(),
             result: has_large_result.then(|| Pointer::from_parts(&params[params.len() - Pointer::PARTS.len()..])),
             statement_expressions: Cell::new(0),
-            depth: Cell::new(0),
             location: Cell::new(None),
         };
         lowering.locate(function.location);
@@ -191,15 +189,6 @@ impl<'e> Lowering<'e> {
         let line = self.location.get().unwrap_or_default().line;
         self.context.failure.borrow_mut().get_or_insert_with(|| format!("cannot compile {what}, on line {line}"));
         T::default()
-    }
-
-    /// Goes one level down the tree, on a new piece of stack if need be. Shallow trees never ask how much is left,
-    /// which on a main thread takes longer than lowering them.
-    pub fn descend<T>(&self, lower: impl FnOnce() -> T) -> T {
-        let depth = self.depth.replace(self.depth.get() + 1) + 1;
-        let result = crate::stack::deeper(lower);
-        self.depth.set(depth - 1);
-        result
     }
 }
 

@@ -5,6 +5,7 @@ use super::layout;
 use crate::emit::{Number, Parts, Pointer, Variable};
 use crate::ir::{ObjectId, Op, Storage};
 use crate::program::Symbol;
+use crate::stack::deeper;
 use cranecl_clc_frontend::tree::{ExprId, ExprKind, Init, Lanes, LocalId};
 use cranecl_clc_frontend::types::{AddressSpace, Scalar, Type};
 use smallvec::SmallVec;
@@ -104,7 +105,7 @@ impl<'e> Lowering<'e> {
     }
 
     pub fn place(&self, id: ExprId) -> Place<'e> {
-        self.descend(|| match self.unit[id].kind {
+        deeper(|| match self.unit[id].kind {
             ExprKind::Local(local) => {
                 self.note_use(local);
                 self.local(local).clone()

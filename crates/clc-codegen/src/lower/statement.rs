@@ -4,11 +4,12 @@ use super::function::{Exits, Lowering};
 use super::place::Place;
 use crate::ir;
 use crate::ir::cfg::Block;
+use crate::stack::deeper;
 use cranecl_clc_frontend::tree::{ExprId, LabelId, Loop, Stmt, Switch, Unroll};
 
 impl<'e> Lowering<'e> {
     pub fn statements(&self, statements: &'e [Stmt]) {
-        self.descend(|| statements.iter().for_each(|statement| self.statement(statement)));
+        deeper(|| statements.iter().for_each(|statement| self.statement(statement)));
     }
 
     fn statement(&self, statement: &'e Stmt) {

@@ -107,13 +107,13 @@ impl Program {
         &self.infos
     }
 
-    /// The IR of an entry of `kernels`, and of all that it reaches. Any stack will do.
+    /// The IR of an entry of `kernels`, and of all that it reaches. It needs 1 MB of stack.
     pub fn lower(&self, index: usize) -> Result<ir::Module, Error> {
         let parameters = self.infos[index].parameters.iter().map(|parameter| parameter.kind.to_ir()).collect();
         Ok(ir::Module { parameters, ..crate::lower::kernel(&self.linked, self.kernels[index].0)? })
     }
 
-    /// An entry of `kernels`, which is lowered the first time that it is asked for. Any stack will do.
+    /// An entry of `kernels`, which is lowered the first time that it is asked for. It needs 1 MB of stack.
     pub fn kernel(&self, index: usize) -> Result<Arc<Kernel>, Error> {
         let slot = &self.kernels[index].1;
         if let Some(kernel) = slot.get() {

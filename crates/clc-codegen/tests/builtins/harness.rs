@@ -36,7 +36,7 @@ pub fn launch(program: &Program, [global, local]: [usize; 2], given: &mut [Given
         .collect();
     let launch = program.kernel(0).unwrap().prepare(&range, &arguments).unwrap();
     // SAFETY: each argument's memory is a slice that is borrowed mutably until this function returns.
-    unsafe { launch.run(0..launch.group_count()) };
+    unsafe { launch.run(0..launch.piece_count()) };
     let outcome = launch.finish();
     assert!(!outcome.failed && outcome.faults.is_empty(), "{:?}", outcome.faults);
     outcome

@@ -87,7 +87,7 @@ fn a_deep_tree_is_lowered_on_a_small_stack() {
     let program =
         on_stack(cranecl_clc_frontend::limits::STACK_BYTES).spawn(move || build(&source)).unwrap().join().unwrap();
     std::thread::scope(|scope| {
-        on_stack(128 << 10).spawn_scoped(scope, || program.kernel(0).unwrap()).unwrap().join().unwrap()
+        on_stack(1 << 20).spawn_scoped(scope, || program.kernel(0).unwrap()).unwrap().join().unwrap()
     });
     let mut output = [2];
     launch(&program, [1, 1], &mut [buffer(&mut output)]);

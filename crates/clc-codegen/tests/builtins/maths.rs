@@ -99,7 +99,7 @@ like_libm! {
     exp(x) 3 exp2(x) 3 expm1(x) 3 log(x) 3 log2(x) 3 log10(x) 3 log1p(x) 2 cbrt(x) 2
     sin(x) 4 cos(x) 4 tan(x) 5 asin(x) 4 acos(x) 4 atan(x) 5 atan2(x, y) 6
     sinh(x) 4 cosh(x) 4 tanh(x) 5 asinh(x) 4 atanh(x) 5 erf(x) 16 erfc(x) 16
-    pow(x, y) 16 hypot(x, y) 4 tgamma(x) 16
+    hypot(x, y) 4 tgamma(x) 16
     fmod(x, y) 0 remainder(x, y) 0 round(x) 0 rint(x) 0 fdim(x, y) 0 copysign(x, y) 0
 }
 
@@ -125,6 +125,8 @@ fn half_turns() {
 
 #[test]
 fn other_powers_and_roots() {
+    // With a huge exponent, `libm` is far less accurate than the system.
+    check("pow(x, y)", 16.0, |[x, y]| x.powf(y));
     check("exp10(x)", 3.0, |[x]| libm::pow(10.0, x));
     check("acosh(x)", 4.0, |[x]| if x < 1.0 { f64::NAN } else { libm::acosh(x) });
     check("rsqrt(x)", 2.0, |[x]| 1.0 / x.sqrt());

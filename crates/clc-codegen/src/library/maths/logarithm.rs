@@ -58,7 +58,7 @@ const LARGE: f64 = (1u64 << 30) as f64;
 pub fn asinh(x: Number) -> Number {
     let (size, is_large) = (x.abs(), x.abs().gt(LARGE));
     let excess = size.fma(size / (size.fma(size, 1.0).sqrt() + 1.0), size);
-    log1p(excess.unless(is_large, size), Some(is_large)).times_sign_of(x)
+    log1p(excess.unless(is_large, size - 1.0), Some(is_large)).times_sign_of(x)
 }
 
 pub fn acosh(x: Number) -> Number {
