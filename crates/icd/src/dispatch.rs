@@ -56,9 +56,7 @@ macro_rules! table {
 table! {
     absent: [
         clCreatePipe clCreateProgramWithIL clGetPipeInfo clGetKernelSubGroupInfo clSetDefaultDeviceCommandQueue
-        clSetProgramReleaseCallback clSetProgramSpecializationConstant clSetKernelArgSVMPointer clSetKernelExecInfo
-        clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap clEnqueueSVMUnmap
-        clEnqueueSVMMigrateMem clSVMAlloc clSVMFree
+        clSetProgramReleaseCallback clSetProgramSpecializationConstant
     ]
     buffer: [
         clCreateBuffer clCreateBufferWithProperties clCreateSubBuffer clEnqueueMapBuffer clEnqueueReadBuffer
@@ -109,6 +107,10 @@ table! {
     sampler: [
         clCreateSampler clCreateSamplerWithProperties clGetSamplerInfo clRetainSampler clReleaseSampler
     ]
+    shared: [
+        clSetKernelArgSVMPointer clSetKernelExecInfo clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill
+        clEnqueueSVMMap clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSVMAlloc clSVMFree
+    ]
     ;
     clCreateFromGLBuffer clCreateFromGLTexture2D clCreateFromGLTexture3D clCreateFromGLRenderbuffer clGetGLObjectInfo
     clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clGetGLContextInfoKHR
@@ -120,4 +122,29 @@ table! {
     clGetDeviceIDsFromDX9MediaAdapterKHR clEnqueueAcquireDX9MediaSurfacesKHR clEnqueueReleaseDX9MediaSurfacesKHR
     clCreateFromEGLImageKHR clEnqueueAcquireEGLObjectsKHR clEnqueueReleaseEGLObjectsKHR clCreateEventFromEGLSyncKHR
     clGetKernelSubGroupInfoKHR
+}
+
+macro_rules! by_name {
+    ($($module:ident: [$($function:ident)*])*) => {
+        /// The functions that programs and loaders get by name.
+        pub fn extension_function(name: &str) -> Option<*mut c_void> {
+            match name {
+                $($(stringify!($function) => Some(api::$module::$function as *mut c_void),)*)*
+                _ => None,
+            }
+        }
+    };
+}
+
+by_name! {
+    // ocl-icd asks for `clGetPlatformInfo` before it trusts the dispatch table.
+    platform: [clIcdGetPlatformIDsKHR clGetPlatformInfo]
+    buffer: [clCommandCopyBufferKHR clCommandCopyBufferRectKHR clCommandFillBufferKHR]
+    image: [clCommandCopyImageKHR clCommandCopyImageToBufferKHR clCommandCopyBufferToImageKHR clCommandFillImageKHR]
+    queue: [clCommandBarrierWithWaitListKHR]
+    shared: [clCommandSVMMemFillKHR]
+    recording: [
+        clCreateCommandBufferKHR clRetainCommandBufferKHR clReleaseCommandBufferKHR clFinalizeCommandBufferKHR
+        clEnqueueCommandBufferKHR clGetCommandBufferInfoKHR clCommandNDRangeKernelKHR clCommandSVMMemcpyKHR
+    ]
 }

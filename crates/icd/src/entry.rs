@@ -147,8 +147,18 @@ macro_rules! queries {
 }
 
 /// Entry points that return a `Submission` for their queue, and end with a wait list and the place for an event.
+/// `#[recorded_by(NAME)]` also defines the call that records the same command in a command buffer.
 macro_rules! commands {
-    ($(fn $name:ident($queue:ident: $queue_type:ty $(, $parameter:ident: $type:ty)* $(,)?) -> $result:ty $body:block)*) => {$(
+    ($(
+        $(#[recorded_by($recorder:ident)])?
+        fn $name:ident $parameters:tt -> $result:ty $body:block
+    )*) => {$(
+        command!($name $parameters $result, $body $($recorder)?);
+    )*};
+}
+
+macro_rules! command {
+    ($name:ident($queue:ident: $queue_type:ty $(, $parameter:ident: $type:ty)* $(,)?) $result:ty, $body:block) => {
         calls! {
             fn $name(
                 $queue: $crate::handle::Ref<$crate::objects::Queue>,
@@ -162,6 +172,46 @@ macro_rules! commands {
                 fn submission($queue: $queue_type, $($parameter: $type),*) -> $result $body
                 let wait_list = $crate::api::queue::wait_list(&$queue, wait_count, event_wait_list)?;
                 submission(&$queue.inner, $($parameter),*)?.submit(&$queue, &wait_list, event)
+            }
+        }
+    };
+    (
+        $name:ident($queue:ident: $queue_type:ty $(, $parameter:ident: $type:ty)* $(,)?)
+        $result:ty, $body:block $recorder:ident
+    ) => {
+        command!($name($queue: $queue_type $(, $parameter: $type)*) $result, $body);
+        recorders! {
+            fn $recorder(buffer: &$crate::objects::CommandBuffer $(, $parameter: $type)*) -> ::cranecl_runtime::Result<usize> {
+                #[allow(clippy::too_many_arguments)]
+                fn submission($queue: $queue_type, $($parameter: $type),*) -> $result $body
+                buffer.inner.record(submission(&buffer.queue.inner, $($parameter),*)?.command)
+            }
+        }
+    };
+}
+
+/// Entry points that add a command to a command buffer and return its index.
+macro_rules! recorders {
+    ($(
+        fn $name:ident($buffer:ident: $buffer_type:ty $(, $parameter:ident: $type:ty)* $(,)?) -> $result:ty $body:block
+    )*) => {$(
+        calls! {
+            fn $name(
+                $buffer: $crate::handle::Ref<$crate::objects::CommandBuffer>,
+                command_queue: ::opencl_sys::cl_command_queue,
+                properties: $crate::parameter::In<u64>,
+                $($parameter: $type,)*
+                wait_count: u32,
+                sync_point_wait_list: $crate::parameter::In<u32>,
+                sync_point: $crate::parameter::Out<u32>,
+                mutable_handle: $crate::parameter::Out<*mut ::std::ffi::c_void>,
+            ) -> ::cranecl_runtime::Result<()> {
+                #[allow(clippy::too_many_arguments)]
+                fn add($buffer: $buffer_type, $($parameter: $type),*) -> $result $body
+                let entry = $crate::api::recording::Entry {
+                    command_queue, properties, wait_count, sync_point_wait_list, sync_point, mutable_handle,
+                };
+                entry.record(&$buffer, || add(&$buffer, $($parameter),*))
             }
         }
     )*};

@@ -49,9 +49,24 @@ pub struct Kernel {
     pub program: Ref<Program>,
 }
 
+pub struct CommandBuffer {
+    pub inner: runtime::Recording,
+    pub queue: Ref<Queue>,
+    pub properties: Vec<cl_properties>,
+}
+
 pub enum Event {
-    Command { inner: Arc<runtime::Event>, queue: Ref<Queue>, command_type: cl_command_type },
-    User { inner: runtime::UserEvent, context: Ref<Context> },
+    Command {
+        inner: Arc<runtime::Event>,
+        /// Where a command buffer starts. `inner` is then its last command.
+        start: Option<Arc<runtime::Event>>,
+        queue: Ref<Queue>,
+        command_type: cl_command_type,
+    },
+    User {
+        inner: runtime::UserEvent,
+        context: Ref<Context>,
+    },
 }
 
 impl Event {
@@ -93,6 +108,7 @@ objects! {
     Program "program" InvalidProgram,
     Kernel "kernel" InvalidKernel,
     Event "event" InvalidEvent,
+    CommandBuffer "command buffer" InvalidCommandBufferKhr,
 }
 
 /// The context of a handle of any type.
@@ -104,6 +120,7 @@ pub fn context_of(handle: *mut c_void) -> Option<Ref<Context>> {
         .or_else(|| Some(Ref::<Program>::find(handle)?.context.clone()))
         .or_else(|| Some(Ref::<Kernel>::find(handle)?.program.context.clone()))
         .or_else(|| Some(Ref::<Event>::find(handle)?.context().clone()))
+        .or_else(|| Some(Ref::<CommandBuffer>::find(handle)?.queue.context.clone()))
 }
 
 pub fn runtime_devices(devices: &[Ref<Device>]) -> Vec<Arc<runtime::Device>> {

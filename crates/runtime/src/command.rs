@@ -24,6 +24,11 @@ pub(crate) trait Task: Send + Sync {
     fn finish(&self, _context: &Context) -> bool {
         true
     }
+
+    /// The same work again, if nothing in the task is used up by running it.
+    fn duplicate(&self) -> Option<Box<dyn Task>> {
+        None
+    }
 }
 
 /// How a command takes part in the order of an out-of-order queue.
@@ -39,8 +44,8 @@ pub(crate) enum Role {
 #[derive(Default)]
 pub struct Command {
     pub(crate) task: Option<Box<dyn Task>>,
-    /// Kept alive until the task is over.
-    pub(crate) memory: SmallVec<[Arc<Memory>; 4]>,
+    /// The memory that must stay alive until the task is over.
+    pub(crate) kept: SmallVec<[Arc<dyn Send + Sync>; 4]>,
     pub(crate) role: Role,
 }
 
@@ -65,7 +70,20 @@ impl Command {
         let device = queue.device();
         require!(device.profile().native_kernels, InvalidOperation, "'{}' runs no native kernels", device.name());
         memory.iter().try_for_each(|memory| memory.check_usable_on(queue))?;
-        Ok(Self::new(Native(Lock::new(Some(Box::new(function)))), memory))
+        Ok(Self { kept: memory.into_iter().map(|memory| memory as _).collect(), ..Self::call(function) })
+    }
+
+    /// Calls a function in the queue's order.
+    pub fn call(function: impl FnOnce() + Send + 'static) -> Self {
+        Self::new(Native(Lock::new(Some(Box::new(function)))), None)
+    }
+
+    pub(crate) fn duplicate(&self) -> Option<Self> {
+        let task = match &self.task {
+            Some(task) => Some(task.duplicate()?),
+            None => None,
+        };
+        Some(Self { task, kept: self.kept.clone(), role: Role::Work })
     }
 
     /// Fills a window of an image with a colour: the bits of four floats, or four integers for an integer format.
@@ -75,7 +93,11 @@ impl Command {
     }
 
     pub(crate) fn new(task: impl Task + 'static, memory: impl IntoIterator<Item = Arc<Memory>>) -> Self {
-        Self { task: Some(Box::new(task)), memory: memory.into_iter().collect(), role: Role::Work }
+        Self {
+            task: Some(Box::new(task)),
+            kept: memory.into_iter().map(|memory| memory as _).collect(),
+            role: Role::Work,
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Contexts: some devices, and where their messages go.
 
+use crate::memory::SharedMemory;
 use crate::sync::Destructors;
 use crate::{Device, Result, require, settings};
 use std::sync::Arc;
@@ -9,6 +10,7 @@ pub type Listener = Box<dyn Fn(&str) + Send + Sync>;
 
 pub struct Context {
     devices: Vec<Arc<Device>>,
+    pub(crate) shared: SharedMemory,
     listener: Option<Listener>,
     destructors: Destructors,
 }
@@ -23,7 +25,7 @@ pub fn log(message: &str) {
 impl Context {
     pub fn new(devices: Vec<Arc<Device>>, listener: Option<Listener>) -> Result<Arc<Self>> {
         require!(!devices.is_empty(), InvalidValue, "a context needs a device");
-        Ok(Arc::new(Self { devices, listener, destructors: Destructors::default() }))
+        Ok(Arc::new(Self { devices, shared: SharedMemory::default(), listener, destructors: Destructors::default() }))
     }
 
     pub fn devices(&self) -> &[Arc<Device>] {

@@ -1,7 +1,7 @@
 //! Devices and sub-devices. All of them share the host's memory and one pool of threads.
 
 use crate::profile::Capabilities;
-use crate::{Format, Profile, Result, Version, os, require, settings};
+use crate::{Format, Profile, Result, SvmCapabilities, Version, os, require, settings};
 use cranecl_clc_frontend::Target;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -72,6 +72,15 @@ impl Device {
         &self.root.capabilities.image_formats
     }
 
+    pub fn svm_capabilities(&self) -> SvmCapabilities {
+        let is_recent = self.profile().version >= Version::V2_0;
+        SvmCapabilities::from_bits_truncate(if is_recent { self.profile().svm_capabilities } else { 0 })
+    }
+
+    pub fn has_non_uniform_groups(&self) -> bool {
+        self.profile().non_uniform_work_group_support && self.profile().version >= Version::V2_0
+    }
+
     /// The language of a program that does not ask for one.
     pub fn default_language(&self) -> Version {
         self.profile().version.min(Version::V1_2)
@@ -115,7 +124,7 @@ impl Device {
         let sizes = match partition {
             Partition::Equally(size) => {
                 require!(size > 0, InvalidValue, "a sub-device needs at least one compute unit");
-                require!(size <= units, DevicePartitionFailed, "{size} compute units exceed this device's {units}");
+                require!(size < units, DevicePartitionFailed, "parts of {size} compute units do not divide {units}");
                 vec![size; (units / size).min(most)]
             }
             Partition::ByCounts(sizes) => {

@@ -59,6 +59,8 @@ pub enum Code {
     InvalidCompilerOptions = -66,
     InvalidLinkerOptions = -67,
     InvalidDevicePartitionCount = -68,
+    InvalidCommandBufferKhr = -1138,
+    InvalidSyncPointWaitListKhr = -1139,
 }
 
 /// The name of the C constant, such as `CL_INVALID_VALUE`.

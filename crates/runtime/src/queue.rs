@@ -77,8 +77,38 @@ impl Queue {
     /// Adds a command, which fails without running if an event in `wait_list` fails. A short one that is ready is run
     /// before this returns.
     pub fn enqueue<'a>(&self, command: Command, wait_list: impl ExactSizeIterator<Item = &'a Event>) -> Arc<Event> {
-        let role = command.role;
+        let event = self.link(&mut self.order.lock(), command, wait_list);
+        executor::start_if_ready(&event);
+        event
+    }
+
+    /// Adds commands that run one after another, each only if the one before has succeeded, and with no other command
+    /// between them in the queue's order. The events mark the start and the end of them all.
+    pub(crate) fn enqueue_chain<'a>(
+        &self,
+        commands: Vec<Command>,
+        wait_list: impl ExactSizeIterator<Item = &'a Event>,
+    ) -> [Arc<Event>; 2] {
         let mut order = self.order.lock();
+        let mut events = vec![self.link(&mut order, Command::nothing(), wait_list)];
+        for command in commands {
+            let event = self.link(&mut order, command, events.last().into_iter().map(|last| &**last));
+            events.push(event);
+        }
+        drop(order);
+        events.iter().for_each(executor::start_if_ready);
+        [events[0].clone(), events[events.len() - 1].clone()]
+    }
+
+    /// Puts a command into the graph. It keeps one blocker, since it must not start while the order is locked.
+    #[inline]
+    fn link<'a>(
+        &self,
+        order: &mut Order,
+        command: Command,
+        wait_list: impl ExactSizeIterator<Item = &'a Event>,
+    ) -> Arc<Event> {
+        let role = command.role;
         let in_order = !order.properties.contains(QueueProperties::OUT_OF_ORDER);
         let follows_all = in_order || (role != Role::Work && wait_list.len() == 0);
         order.enqueued += 1;
@@ -99,10 +129,6 @@ impl Queue {
                 order.loose.reserve(kept);
             }
             order.loose.push(event.clone());
-        }
-        drop(order);
-        if event.unblock() {
-            executor::start_one(&event);
         }
         event
     }

@@ -1,7 +1,9 @@
 //! The `CRANECL_` environment variables. Each is read when it is first needed.
 
+use cranecl_clc_codegen::{self as codegen, Backend};
+use std::fmt;
 use std::io::Write;
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
 const MOST_THREADS: usize = 1024;
@@ -12,7 +14,7 @@ pub fn warn(message: &str) {
 }
 
 /// A variable's value. An empty one counts as unset, and a bad one is reported and ignored.
-fn variable<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+fn variable<T>(name: &str, expected: impl fmt::Display, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
     let text = std::env::var_os(name)?;
     let text = text.to_string_lossy();
     if text.trim().is_empty() {
@@ -30,7 +32,7 @@ pub fn threads() -> usize {
     static THREADS: OnceLock<usize> = OnceLock::new();
     *THREADS.get_or_init(|| {
         let parse = |text: &str| text.parse().ok().filter(|count| (1..=MOST_THREADS).contains(count));
-        variable("CRANECL_THREADS", &format!("a number from 1 to {MOST_THREADS}"), parse)
+        variable("CRANECL_THREADS", format_args!("a number from 1 to {MOST_THREADS}"), parse)
             .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
     })
 }
@@ -40,9 +42,26 @@ pub fn timeout() -> Option<Duration> {
     static TIMEOUT: OnceLock<Option<Duration>> = OnceLock::new();
     *TIMEOUT.get_or_init(|| {
         let parse = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
-        let timeout = variable("CRANECL_TIMEOUT", "a number of seconds", parse).filter(|limit| !limit.is_zero());
-        timeout.inspect(|_| cranecl_clc_codegen::make_loops_stoppable())
+        variable("CRANECL_TIMEOUT", "a number of seconds", parse).filter(|limit| !limit.is_zero())
     })
+}
+
+/// Tells the code generator what it must know before it makes any code.
+pub fn configure_compiler() {
+    static CONFIGURED: Once = Once::new();
+    CONFIGURED.call_once(|| {
+        if timeout().is_some() {
+            codegen::make_loops_stoppable();
+        }
+        let available = || Backend::ALL.into_iter().filter(|backend| backend.is_available());
+        let expected = || {
+            format!("one that this processor has: {}", available().map(Backend::name).collect::<Vec<_>>().join(", "))
+        };
+        let parse = |text: &str| available().find(|backend| backend.name().eq_ignore_ascii_case(text));
+        if let Some(backend) = variable("CRANECL_BACKEND", fmt::from_fn(|f| f.write_str(&expected())), parse) {
+            codegen::force_backend(backend);
+        }
+    });
 }
 
 /// Whether refused calls are explained on standard error.

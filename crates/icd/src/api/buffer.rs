@@ -89,6 +89,7 @@ commands!(
         Ok(Submission::new(CL_COMMAND_WRITE_BUFFER, Command::copy(queue, source, target)?).blocking_if(blocks))
     }
 
+    #[recorded_by(clCommandCopyBufferKHR)]
     fn clEnqueueCopyBuffer(
         queue: &runtime::Queue,
         source: Ref<Memory>,
@@ -101,6 +102,7 @@ commands!(
         Ok(Submission::new(CL_COMMAND_COPY_BUFFER, Command::copy(queue, source, target)?))
     }
 
+    #[recorded_by(clCommandFillBufferKHR)]
     fn clEnqueueFillBuffer(
         queue: &runtime::Queue,
         buffer: Ref<Memory>,
@@ -149,6 +151,7 @@ commands!(
         Ok(Submission::new(CL_COMMAND_WRITE_BUFFER_RECT, Command::copy(queue, source, target)?).blocking_if(blocks))
     }
 
+    #[recorded_by(clCommandCopyBufferRectKHR)]
     fn clEnqueueCopyBufferRect(
         queue: &runtime::Queue,
         source: Ref<Memory>,

@@ -126,6 +126,7 @@ queries!(
             .or_else(|| memory(inner, query))
             .or_else(|| images(inner, query))
             .or_else(|| language(inner, query))
+            .or_else(|| super::recording::device_query(inner, query))
             .ok_or_else(|| unknown(query))
     }
 );
@@ -207,7 +208,7 @@ fn memory(device: &runtime::Device, query: u32) -> Option<Answer> {
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => uint(128),
         CL_DEVICE_HOST_UNIFIED_MEMORY => boolean(profile.host_unified_memory),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => boolean(profile.error_correction_support),
-        CL_DEVICE_SVM_CAPABILITIES => ulong(0),
+        CL_DEVICE_SVM_CAPABILITIES => ulong(device.svm_capabilities().bits()),
         // Zero stands for each type's own size.
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
         | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT

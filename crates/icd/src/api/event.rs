@@ -68,6 +68,10 @@ queries!(
             CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => 3,
             _ => return Err(unknown(query)),
         };
-        Ok(ulong(event.inner().times()?[step]))
+        let times = event.inner().times()?;
+        Ok(ulong(match &*event {
+            Event::Command { start: Some(start), .. } if step < 3 => start.times()?[step],
+            _ => times[step],
+        }))
     }
 );

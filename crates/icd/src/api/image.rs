@@ -220,6 +220,7 @@ commands!(
         Ok(Submission::new(CL_COMMAND_WRITE_IMAGE, Command::copy(queue, source, target)?).blocking_if(blocks))
     }
 
+    #[recorded_by(clCommandCopyImageKHR)]
     fn clEnqueueCopyImage(
         queue: &runtime::Queue,
         source: Ref<Memory>,
@@ -232,6 +233,7 @@ commands!(
         Ok(Submission::new(CL_COMMAND_COPY_IMAGE, Command::copy(queue, source, target)?))
     }
 
+    #[recorded_by(clCommandCopyImageToBufferKHR)]
     fn clEnqueueCopyImageToBuffer(
         queue: &runtime::Queue,
         image: Ref<Memory>,
@@ -245,6 +247,7 @@ commands!(
         Ok(Submission::new(CL_COMMAND_COPY_IMAGE_TO_BUFFER, Command::copy(queue, source, target)?))
     }
 
+    #[recorded_by(clCommandCopyBufferToImageKHR)]
     fn clEnqueueCopyBufferToImage(
         queue: &runtime::Queue,
         buffer: Ref<Memory>,
@@ -258,6 +261,7 @@ commands!(
         Ok(Submission::new(CL_COMMAND_COPY_BUFFER_TO_IMAGE, Command::copy(queue, source, target)?))
     }
 
+    #[recorded_by(clCommandFillImageKHR)]
     fn clEnqueueFillImage(
         queue: &runtime::Queue,
         image: Ref<Memory>,

@@ -6,7 +6,7 @@ use runtime::Range;
 type NativeFunction = unsafe extern "C" fn(*mut c_void);
 
 /// A null global size is an empty range.
-fn range<'a>(dimensions: u32, offset: In<usize>, global: In<usize>, local: Option<In<usize>>) -> Result<Range<'a>> {
+pub fn range<'a>(dimensions: u32, offset: In<usize>, global: In<usize>, local: Option<In<usize>>) -> Result<Range<'a>> {
     require!((1..=3).contains(&dimensions), InvalidWorkDimension, "a range has 1 to 3 dimensions, not {dimensions}");
     let count = dimensions as usize;
     Ok(Range {

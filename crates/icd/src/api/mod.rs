@@ -12,7 +12,9 @@ pub mod memory;
 pub mod platform;
 pub mod program;
 pub mod queue;
+pub mod recording;
 pub mod sampler;
+pub mod shared;
 
 /// What nearly every entry point uses.
 mod prelude {

@@ -1,7 +1,8 @@
 //! The one platform, and what loaders need to find it.
 
 use super::prelude::*;
-use crate::dispatch::DISPATCH;
+use super::recording;
+use crate::dispatch::{DISPATCH, extension_function};
 use crate::parameter::Parameter;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use runtime::Version;
@@ -59,7 +60,11 @@ pub fn version_text(of: &str, version: Version) -> Answer {
 }
 
 pub fn extension_versions(extensions: &[&str]) -> Answer {
-    named_versions(extensions.iter().map(|&name| (name, make_version(1, 0, 0))))
+    let version = |name| match name {
+        recording::EXTENSION => recording::EXTENSION_VERSION,
+        _ => make_version(1, 0, 0),
+    };
+    named_versions(extensions.iter().map(|&name| (name, version(name))))
 }
 
 fn list_platforms(room: u32, platforms: Out<cl_platform_id>, count: Out<u32>) -> Result<()> {
@@ -110,12 +115,8 @@ queries!(
 c_function! {
     fn clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void {
         // SAFETY: the caller has promised that it is null or a string.
-        match unsafe { In::from_raw(name, "func_name") }.and_then(|name| name.bytes()) {
-            Ok(b"clIcdGetPlatformIDsKHR") => clIcdGetPlatformIDsKHR as *mut c_void,
-            // ocl-icd asks for this one before it trusts the dispatch table.
-            Ok(b"clGetPlatformInfo") => clGetPlatformInfo as *mut c_void,
-            _ => std::ptr::null_mut(),
-        }
+        let name = unsafe { In::from_raw(name, "func_name") }.and_then(|name| name.text());
+        name.ok().and_then(|name| extension_function(&name)).unwrap_or_default()
     }
 }
 

@@ -26,7 +26,7 @@ pub fn check_contexts(context: &Context, events: &[Ref<Event>]) -> Result<()> {
 /// A command, with what the call that made it says about it.
 pub struct Submission {
     command_type: cl_command_type,
-    command: Command,
+    pub command: Command,
     blocks: bool,
 }
 
@@ -47,7 +47,8 @@ impl Submission {
         }
         if !event.is_null() {
             event.set(
-                Ref::new(Event::Command { inner, queue: queue.clone(), command_type: self.command_type })?.hand_over(),
+                Ref::new(Event::Command { inner, start: None, queue: queue.clone(), command_type: self.command_type })?
+                    .hand_over(),
             );
         }
         Ok(())
@@ -132,6 +133,7 @@ commands!(
         Ok(Submission::new(CL_COMMAND_MARKER, Command::marker()))
     }
 
+    #[recorded_by(clCommandBarrierWithWaitListKHR)]
     fn clEnqueueBarrierWithWaitList(_queue: &runtime::Queue) -> Result<Submission> {
         Ok(Submission::new(CL_COMMAND_BARRIER, Command::barrier()))
     }

@@ -27,17 +27,18 @@ const OVERRUN: u64 = 50_000;
 /// The most short commands that a thread of the host's runs in one call.
 const MOST_IN_A_ROW: usize = 64;
 
-/// Starts a command that has just been enqueued.
-pub fn start_one(event: &Arc<Event>) {
-    let ready = dispatch(event, true, false);
-    if !ready.is_empty() {
-        start(ready);
+/// Takes away the blocker that a command has while it is being enqueued.
+pub fn start_if_ready(event: &Arc<Event>) {
+    if event.unblock() {
+        start(dispatch(event, true, false));
     }
 }
 
 /// Starts commands from a thread of the host's.
 pub fn start(ready: Ready) {
-    start_all(ready, false);
+    if !ready.is_empty() {
+        start_all(ready, false);
+    }
 }
 
 /// Starts commands, and those that become ready because they end.

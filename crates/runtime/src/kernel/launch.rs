@@ -23,18 +23,30 @@ impl Command {
                 let released = || error!(InvalidKernelArgs, "{} has been released", kernel.describe_parameter(index));
                 let memory = memory.upgrade().ok_or_else(released)?;
                 memory.check_usable_on(queue)?;
-                command.memory.push(memory);
+                command.kept.push(memory);
             }
         }
+        let shared = queue.context().shared.snapshot();
         let Some(range) = range.resolve(device.profile(), entry.info().attributes.reqd_work_group_size)? else {
             return Ok(command);
         };
         let lowered = entry.lowered()?;
         kernel.check_resources(device, lowered, &slots)?;
-        let arguments: SmallVec<[_; 12]> = slots
-            .iter()
-            .map(|slot| codegen::Argument { address: slot.address, size: slot.size, bytes: &slot.bytes })
-            .collect();
+        let mut arguments = SmallVec::<[_; 12]>::new();
+        for (index, slot) in slots.iter().enumerate() {
+            let mut argument = codegen::Argument { address: slot.address, size: slot.size, bytes: &slot.bytes };
+            if slot.address != 0 && slot.memory.is_none() {
+                let name = || kernel.describe_parameter(index);
+                let stray = || {
+                    error!(InvalidKernelArgs, "{} is {:#x}, which is not shared virtual memory", name(), slot.address)
+                };
+                let (start, size) =
+                    shared.as_ref().and_then(|shared| shared.range_of(slot.address)).ok_or_else(stray)?;
+                argument.size = size - (slot.address - start) as u64;
+            }
+            arguments.push(argument);
+        }
+        command.kept.extend(shared.map(|shared| shared as _));
         let launch = sandbox::run(|| lowered.prepare(&range, &arguments))?.map_err(|cause| entry.explain(cause))?;
         let run = Run { launch, print_limit: device.profile().printf_buffer_size };
         command.task = Some(match settings::timeout() {

@@ -19,6 +19,8 @@ use std::sync::{Arc, OnceLock, Weak};
 pub enum Argument<'a> {
     /// A buffer, an image or a null pointer.
     Memory(Option<&'a Arc<Memory>>),
+    /// An address in shared virtual memory, or 0.
+    Shared(usize),
     /// This many bytes of local memory.
     Local(usize),
     Value(&'a [u8]),
@@ -30,6 +32,7 @@ pub enum Argument<'a> {
 struct Slot {
     is_set: bool,
     memory: Option<Weak<Memory>>,
+    /// With no `memory`, one in shared virtual memory, whose allocation each launch looks up.
     address: usize,
     size: u64,
     bytes: SmallVec<[u8; 32]>,
@@ -51,8 +54,7 @@ impl Entry {
         if let Some(kernel) = self.lowered.get() {
             return Ok(kernel);
         }
-        // The timeout has to be known before any code is made.
-        settings::timeout();
+        settings::configure_compiler();
         let kernel = sandbox::run(|| self.executable.kernel(self.index))?.map_err(|cause| self.explain(cause))?;
         Ok(self.lowered.get_or_init(|| kernel))
     }
@@ -144,6 +146,7 @@ impl Kernel {
             }
             (ParameterKind::Sampler, Argument::Sampler(sampler)) => slot.bytes.extend(sampler.to_bytes()),
             (ParameterKind::Buffer, Argument::Memory(None)) => {}
+            (ParameterKind::Buffer, Argument::Shared(address)) => slot.address = address,
             (ParameterKind::Buffer | ParameterKind::Image(_), Argument::Memory(Some(memory))) => {
                 self.check_memory(index, parameter, memory)?;
                 slot.bytes.extend(memory.as_image().into_iter().flat_map(|image| image.descriptor.to_bytes()));

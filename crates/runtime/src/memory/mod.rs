@@ -2,16 +2,18 @@
 
 mod flags;
 mod image;
+mod shared;
 mod storage;
 mod window;
 
 pub use flags::{MapAccess, MemoryFlags};
 pub use image::{Image, ImageShape};
+pub(crate) use shared::SharedMemory;
 pub use window::{Pitches, Window};
 
 use crate::device::Reservation;
 use crate::sync::{Destructors, Lock};
-use crate::{Context, Queue, Result, error, refuse, require, transfer};
+use crate::{Code, Context, Queue, Result, error, refuse, require, transfer};
 use std::sync::Arc;
 use storage::Storage;
 
@@ -32,6 +34,7 @@ impl HostPointer {
 enum Backing {
     Own { _storage: Storage, _reservation: Reservation },
     Host { _reservation: Reservation },
+    Shared { _allocation: Arc<shared::Allocation> },
     Parent(Arc<Memory>),
 }
 
@@ -68,6 +71,12 @@ impl Memory {
 
     /// With `COPY_HOST_PTR`, the caller must write every byte.
     fn allocate(context: Arc<Context>, flags: MemoryFlags, size: usize, host: Option<HostPointer>) -> Result<Self> {
+        if let Some(HostPointer(address)) = host.filter(|_| flags.contains(MemoryFlags::USE_HOST_PTR))
+            && let Some(_allocation) =
+                context.shared_around(address, size).map_err(|error| error.with_code(Code::InvalidBufferSize))?
+        {
+            return Ok(Self::new(context, flags, address, size, Backing::Shared { _allocation }));
+        }
         let devices = context.devices();
         let mut able = devices.iter().filter(|device| device.allows_allocation(size as u64));
         let Some(first) = able.next() else {
@@ -131,6 +140,11 @@ impl Memory {
     /// The object that this one is a view of.
     pub fn parent(&self) -> Option<&Arc<Memory>> {
         if let Backing::Parent(parent) = &self.backing { Some(parent) } else { None }
+    }
+
+    /// Whether its bytes are shared virtual memory.
+    pub fn is_shared(&self) -> bool {
+        self.parent().map_or(matches!(self.backing, Backing::Shared { .. }), |parent| parent.is_shared())
     }
 
     pub fn map_count(&self) -> usize {

@@ -27,6 +27,17 @@ pub enum LocalMemoryType {
     Global,
 }
 
+bitflags::bitflags! {
+    /// Those of `cl_device_svm_capabilities` that cranecl has. Sharing all of the host's memory would leave no bounds to
+    /// guard.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct SvmCapabilities: u64 {
+        const COARSE_GRAIN_BUFFER = 1 << 0;
+        const FINE_GRAIN_BUFFER = 1 << 1;
+        const ATOMICS = 1 << 3;
+    }
+}
+
 /// A device's description. Fields are named after OpenCL's queries. `None` stands for the host's own figure, or for
 /// everything that cranecl implements.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -64,6 +75,9 @@ pub struct Profile {
     pub error_correction_support: bool,
     pub out_of_order_queues: bool,
     pub native_kernels: bool,
+    /// The bits of [`SvmCapabilities`].
+    pub svm_capabilities: u64,
+    pub non_uniform_work_group_support: bool,
     pub image_support: bool,
     pub image2d_max_width: usize,
     pub image2d_max_height: usize,
@@ -112,6 +126,8 @@ impl Default for Profile {
             error_correction_support: false,
             out_of_order_queues: true,
             native_kernels: true,
+            svm_capabilities: 0,
+            non_uniform_work_group_support: true,
             image_support: true,
             image2d_max_width: 16384,
             image2d_max_height: 16384,

@@ -30,6 +30,7 @@ pub unsafe fn copy(source: *const u8, target: *mut u8, length: usize, streams: b
 }
 
 /// A pattern, repeated so that a whole block can be read from any phase of it.
+#[derive(Clone)]
 pub struct Pattern([u8; 2 * PATTERN_SIZE]);
 
 impl Pattern {

@@ -70,6 +70,7 @@ pub fn copy_now(source: &Window, target: &Window) {
 }
 
 /// Goes through `N` windows of one extent side by side.
+#[derive(Clone)]
 struct Walk<const N: usize> {
     extent: [usize; 3],
     starts: [(usize, Pitches); N],
@@ -119,6 +120,7 @@ impl<const N: usize> Walk<N> {
     }
 }
 
+#[derive(Clone)]
 struct Copy {
     walk: Walk<2>,
     /// The host may read a buffer into a part of the memory that the buffer uses. Such a copy is one piece.
@@ -149,12 +151,17 @@ impl Task for Copy {
         Some(self.walk.estimate())
     }
 
+    fn duplicate(&self) -> Option<Box<dyn Task>> {
+        Some(Box::new(self.clone()))
+    }
+
     fn run(&self, pieces: Range<u64>) -> Result<()> {
         self.copy(pieces);
         Ok(())
     }
 }
 
+#[derive(Clone)]
 struct Fill {
     walk: Walk<1>,
     pattern: Pattern,
@@ -167,6 +174,10 @@ impl Task for Fill {
 
     fn estimate(&self) -> Option<Duration> {
         Some(self.walk.estimate() / 2)
+    }
+
+    fn duplicate(&self) -> Option<Box<dyn Task>> {
+        Some(Box::new(self.clone()))
     }
 
     fn run(&self, pieces: Range<u64>) -> Result<()> {
