@@ -130,6 +130,7 @@ macro_rules! by_name {
         pub fn extension_function(name: &str) -> Option<*mut c_void> {
             match name {
                 $($(stringify!($function) => Some(api::$module::$function as *mut c_void),)*)*
+                "clGetKernelSuggestedLocalWorkSizeKHR" => Some(api::launch::clGetKernelSuggestedLocalWorkSize as _),
                 _ => None,
             }
         }

@@ -124,6 +124,11 @@ impl Device {
         let sizes = match partition {
             Partition::Equally(size) => {
                 require!(size > 0, InvalidValue, "a sub-device needs at least one compute unit");
+                require!(
+                    size <= units,
+                    InvalidDevicePartitionCount,
+                    "{size} compute units exceed this device's {units}"
+                );
                 require!(size < units, DevicePartitionFailed, "parts of {size} compute units do not divide {units}");
                 vec![size; (units / size).min(most)]
             }

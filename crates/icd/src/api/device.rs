@@ -146,6 +146,15 @@ fn identity(device: &Ref<Device>, query: u32) -> Option<Answer> {
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => text("v0000-01-01-00"),
         CL_DEVICE_EXTENSIONS => text(inner.extensions().join(" ")),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => extension_versions(inner.extensions()),
+        CL_DEVICE_UUID => {
+            let root = std::iter::successors(Some(device), |device| device.parent.as_ref()).last();
+            let position = Platform::devices().iter().position(|known| Some(known) == root);
+            uuid(&format!("{} {position:?}", inner.name()))
+        }
+        CL_DRIVER_UUID => uuid(&format!("{} {}", platform::NAME, platform::RELEASE)),
+        CL_DEVICE_LUID_VALID => boolean(false),
+        CL_DEVICE_LUID => list(&[0u8; CL_LUID_SIZE as usize]),
+        CL_DEVICE_NODE_MASK => uint(0),
         CL_DEVICE_PLATFORM => pointer(Platform::handle()),
         CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => boolean(true),
         CL_DEVICE_PARENT_DEVICE => pointer(device.parent.as_ref().map(Ref::handle)),
@@ -157,6 +166,14 @@ fn identity(device: &Ref<Device>, query: u32) -> Option<Answer> {
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN => ulong(0),
         _ => return None,
     })
+}
+
+/// A version 8 UUID that depends only on the name.
+fn uuid(name: &str) -> Answer {
+    let word = |salt: usize| crc32fast::hash(format!("{}{name}", "*".repeat(salt)).as_bytes()).to_be_bytes();
+    let mut bytes = [0, 1, 2, 3].map(word).concat();
+    (bytes[6], bytes[8]) = (bytes[6] & 0x0f | 0x80, bytes[8] & 0x3f | 0x80);
+    list(&bytes)
 }
 
 fn execution(device: &runtime::Device, query: u32) -> Option<Answer> {
@@ -258,6 +275,7 @@ fn language(device: &runtime::Device, query: u32) -> Option<Answer> {
     };
     Some(match query {
         CL_DEVICE_OPENCL_C_VERSION => version_text("OpenCL C", device.default_language()),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => uint(numeric(device.default_language())),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             let versions = [Version::V1_0, Version::V1_1, Version::V1_2, Version::V3_0, Version::V3_1].into_iter();
             named_versions(
@@ -283,6 +301,13 @@ fn language(device: &runtime::Device, query: u32) -> Option<Answer> {
         }
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => ulong(atomics()),
         CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => ulong(atomics() | CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => ulong(
+            given("__opencl_c_integer_dot_product_input_4x8bit", CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT)
+                | given("cl_khr_integer_dot_product", CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED),
+        ),
+        // No dot product has an instruction of its own.
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
+            ..=CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => list(&[CL_FALSE; 6]),
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => boolean(device.has("__opencl_c_generic_address_space")),
         CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
             boolean(device.has("__opencl_c_work_group_collective_functions"))

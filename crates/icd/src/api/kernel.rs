@@ -46,7 +46,7 @@ calls!(
             ParameterKind::Value(expected) => expected,
             _ => size_of::<cl_mem>(),
         };
-        let may_be_null = matches!(kind, ParameterKind::Buffer | ParameterKind::Local);
+        let may_be_null = !matches!(kind, ParameterKind::Value(_) | ParameterKind::Image(_));
         require!(may_be_null || !value.is_null(), InvalidArgValue, "{} is given a null arg_value", name());
         require!(size == expected, InvalidArgSize, "{} takes {expected} bytes, not {size}", name());
         let handle = || if value.is_null() { Ok(cl_mem::default()) } else { value.cast().get() };
@@ -102,7 +102,7 @@ queries!(
     fn clGetKernelArgInfo(kernel: Ref<Kernel>, index: u32, query: u32) -> Result<Answer> {
         let declared = &kernel.inner.parameter(index as usize)?.declared;
         let flag = |is_set: bool, bit: u32| if is_set { bit.into() } else { 0 };
-        Ok(match query {
+        let answer = match query {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => uint(match declared.space {
                 AddressSpace::Global => CL_KERNEL_ARG_ADDRESS_GLOBAL,
                 AddressSpace::Constant => CL_KERNEL_ARG_ADDRESS_CONSTANT,
@@ -123,7 +123,9 @@ queries!(
             ),
             CL_KERNEL_ARG_NAME => text(&declared.name),
             _ => return Err(unknown(query)),
-        })
+        };
+        require!(kernel.inner.info().has_argument_info, KernelArgInfoNotAvailable, "it needs -cl-kernel-arg-info");
+        Ok(answer)
     }
 
     fn clGetKernelWorkGroupInfo(kernel: Ref<Kernel>, device: cl_device_id, query: u32) -> Result<Answer> {

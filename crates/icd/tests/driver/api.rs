@@ -93,3 +93,55 @@ fn entries_of_missing_extensions_fail_instead_of_being_null() {
     assert_eq!(create!(clCreateFromGLBuffer(session.context, 0, 1)), Err(CL_INVALID_OPERATION));
     assert_eq!(cl!(clEnqueueAcquireGLObjects(session.queue, 0, null(), 0, null(), null_mut())), CL_INVALID_OPERATION);
 }
+
+#[test]
+fn argument_information_needs_its_option() {
+    let session = Session::new();
+    for (options, code) in [("", CL_KERNEL_ARG_INFO_NOT_AVAILABLE), ("-cl-kernel-arg-info", CL_SUCCESS)] {
+        let kernel = session.kernel_with("", options);
+        assert_eq!(cl!(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, 0, null_mut(), null_mut())), code);
+    }
+}
+
+#[test]
+fn a_null_argument_gets_the_code_of_its_parameters_kind() {
+    let program = Session::new().build("kernel void k(global int *p, sampler_t s, int i) {}", "").0;
+    let kernel = create!(clCreateKernel(program, c"k".as_ptr())).unwrap();
+    let codes = [(0, 8), (1, 8), (2, 4)].map(|(index, size)| cl!(clSetKernelArg(kernel, index, size, null())));
+    assert_eq!(codes, [CL_SUCCESS, CL_INVALID_SAMPLER, CL_INVALID_ARG_VALUE]);
+}
+
+#[test]
+fn a_command_buffer_repeats_its_commands_with_the_arguments_of_their_recording() {
+    type Handle = *mut c_void;
+    type Points = *const u32;
+    macro_rules! extension {
+        ($name:literal ($($argument:expr => $type:ty),*) -> $result:ty) => {{
+            let address = cl!(clGetExtensionFunctionAddress($name.as_ptr()));
+            // SAFETY: the types are those of the extension's header, and the pointers are null or valid.
+            unsafe { std::mem::transmute::<Handle, extern "C" fn($($type),*) -> $result>(address)($($argument),*) }
+        }};
+    }
+    let (session, none) = (Session::new(), null_mut());
+    let (kernel, out) = (session.kernel("out[i] += n;"), session.buffer(ITEMS));
+    let commands = extension!(c"clCreateCommandBufferKHR"(1 => u32, &session.queue => &Handle, none => Handle, none => Handle) -> Handle);
+    let record = |count: u32, points: Points| {
+        extension!(c"clCommandNDRangeKernelKHR"(
+            commands => Handle, none => Handle, none => Handle, kernel => Handle, 1 => u32, none => Handle,
+            &ITEMS => &usize, none => Handle, count => u32, points => Points, none => Handle, none => Handle
+        ) -> cl_int)
+    };
+    let replay = || {
+        extension!(c"clEnqueueCommandBufferKHR"(
+            0 => u32, none => Handle, commands => Handle, 0 => u32, none => Handle, none => Handle
+        ) -> cl_int)
+    };
+    for n in [1, 10] {
+        assert_eq!(session.enqueue(kernel, out, n, 0, null_mut()), CL_SUCCESS);
+        assert_eq!(record(0, null()), CL_SUCCESS);
+    }
+    assert_eq!([record(1, &3), replay()], [CL_INVALID_SYNC_POINT_WAIT_LIST_KHR, CL_INVALID_OPERATION]);
+    assert_eq!(extension!(c"clFinalizeCommandBufferKHR"(commands => Handle) -> cl_int), CL_SUCCESS);
+    assert_eq!([record(0, null()), replay(), replay()], [CL_INVALID_OPERATION, CL_SUCCESS, CL_SUCCESS]);
+    assert_eq!(session.read(out, ITEMS).unwrap(), [CANARY + 22; ITEMS]);
+}

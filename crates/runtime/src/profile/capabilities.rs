@@ -17,7 +17,10 @@ enum Needs {
 const EXTENSIONS: &[(&str, Needs)] = &[
     ("cl_khr_3d_image_writes", Needs::Images),
     ("cl_khr_byte_addressable_store", Needs::Nothing),
+    ("cl_khr_command_buffer", Needs::Nothing),
     ("cl_khr_depth_images", Needs::Images),
+    ("cl_khr_device_uuid", Needs::Nothing),
+    ("cl_khr_extended_versioning", Needs::Nothing),
     ("cl_khr_fp64", Needs::Nothing),
     ("cl_khr_global_int32_base_atomics", Needs::Nothing),
     ("cl_khr_global_int32_extended_atomics", Needs::Nothing),
@@ -28,6 +31,7 @@ const EXTENSIONS: &[(&str, Needs)] = &[
     ("cl_khr_local_int32_base_atomics", Needs::Nothing),
     ("cl_khr_local_int32_extended_atomics", Needs::Nothing),
     ("cl_khr_srgb_image_writes", Needs::Images),
+    ("cl_khr_suggested_local_work_size", Needs::Nothing),
 ];
 
 /// Features that say again what an extension or a query says, and so follow it.

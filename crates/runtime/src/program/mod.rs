@@ -193,9 +193,11 @@ impl Program {
         options.and(error.map_or(Ok(()), Err))
     }
 
-    /// Marks a build as in progress, and returns the indices of its devices.
+    /// Marks a build as in progress, and returns the indices of its devices and of their sub-devices.
     fn begin(&self, devices: &[Arc<Device>]) -> Result<Vec<usize>> {
-        let indices = devices.iter().map(|device| self.index_of(device)).collect::<Result<Vec<_>>>()?;
+        let named = devices.iter().map(|device| self.index_of(device)).collect::<Result<Vec<_>>>()?;
+        let is_built = |index: &usize| named.contains(index) || self.devices[*index].position_in(devices).is_some();
+        let indices: Vec<_> = (0..self.devices.len()).filter(is_built).collect();
         let mut state = self.state.lock();
         require!(state.kernels == 0, InvalidOperation, "the program still has {} kernel objects", state.kernels);
         let is_busy = indices.iter().any(|&index| state.builds[index].info.status == BuildStatus::InProgress);

@@ -86,5 +86,24 @@ fn devices_partition_into_smaller_ones() {
     assert_eq!(units(Partition::Equally(3)).unwrap(), [3, 3]);
     assert_eq!(units(Partition::ByCounts(&[1, 6])).unwrap(), [1, 6]);
     assert_refused(units(Partition::Equally(7)), Code::DevicePartitionFailed, "7");
+    assert_refused(units(Partition::Equally(8)), Code::InvalidDevicePartitionCount, "8");
     assert_refused(units(Partition::ByCounts(&[4, 4])), Code::InvalidDevicePartitionCount, "[4, 4]");
+}
+
+#[test]
+fn a_build_for_a_device_serves_its_parts_and_no_other_device() {
+    let whole = Device::new(Profile { max_compute_units: Some(4), ..Profile::default() });
+    let (part, other) = (whole.partition(Partition::Equally(2)).unwrap().remove(0), Device::new(Profile::default()));
+    let context = Context::new(vec![part.clone(), other.clone(), whole.clone()], None).unwrap();
+    let program = Program::from_source(context.clone(), COUNT.into());
+    program.build(&[whole], "").unwrap();
+    let launch_on = |device| {
+        let rig = Rig {
+            queue: Queue::new(context.clone(), device, QueueProperties::empty()).unwrap(),
+            context: context.clone(),
+        };
+        rig.launch(&Kernel::new(&program, "k").unwrap(), &[1], None)
+    };
+    assert_eq!(launch_on(part).unwrap(), [1]);
+    assert_refused(launch_on(other), Code::InvalidProgramExecutable, "has not been built");
 }
