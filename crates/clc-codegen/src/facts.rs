@@ -93,6 +93,7 @@ impl Facts<'_> {
             Storage::Anywhere => None,
             Storage::Argument(index) => self.word(self.layout.memories[*index]? + frame::SIZE),
             Storage::Private { size, .. } | Storage::Local { size, .. } => Some(*size),
+            Storage::Variable(variable) => Some(variable.size),
             Storage::Constant(constant) => Some(constant.bytes.len() as u64),
         }
     }

@@ -27,6 +27,8 @@ pub const GROUP: u32 = 136;
 pub const RECORD: u32 = 160;
 /// What the handler answers.
 pub const ANSWER: u32 = 168;
+/// The address of the end of the frame. It follows the three words of a question.
+pub const LIMIT: u32 = 192;
 /// Where stray reads and stray writes go; both hold the largest access.
 pub const ZEROS: u32 = 256;
 pub const SINK: u32 = 384;
@@ -128,6 +130,7 @@ impl Layout {
             Storage::Constant(ref constant) => {
                 Home::Address(free.take(constant.bytes.len() as u64, constant.align.max(64)))
             }
+            Storage::Variable(ref variable) => Home::Address(variable.address),
             Storage::Private { align, .. } => {
                 most = most.max(align);
                 Home::Record

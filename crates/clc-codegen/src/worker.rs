@@ -101,6 +101,7 @@ pub unsafe fn run(launch: &Launch, variant: &Variant, mut pieces: Range<u64>) {
         (frame::STOP, launch.is_stopped.as_ptr() as u64),
         (frame::RECORDS, frame.address(records)),
         (frame::RECORD, frame.address(records)),
+        (frame::LIMIT, frame.address(end.0) + 1),
         (frame::RECORD_SIZE, record_size),
         (frame::WORKER, &raw mut worker as u64),
     ];
@@ -129,6 +130,7 @@ impl Worker<'_> {
         let kernel = &self.launch.kernel;
         let size = match kernel.module.storage(object) {
             Storage::Private { size, .. } | Storage::Local { size, .. } => *size,
+            Storage::Variable(variable) => variable.size,
             Storage::Constant(constant) => constant.bytes.len() as u64,
             Storage::Anywhere | Storage::Argument(_) => 0,
         };

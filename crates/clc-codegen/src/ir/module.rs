@@ -31,6 +31,16 @@ pub enum Storage {
         align: u64,
     },
     Constant(Constant),
+    Variable(Variable),
+}
+
+/// Memory of the program's, which outlives launches. Any pointer may lead there, since another kernel may have made it.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub address: u64,
+    pub size: u64,
+    /// What holds it.
+    pub memory: Arc<memmap2::MmapRaw>,
 }
 
 /// Read-only data.

@@ -333,6 +333,14 @@ impl Transfer {
     }
 }
 
+/// Where an address lies. All that is neither local nor private counts as global.
+#[derive(Clone, Copy)]
+pub enum Space {
+    Global,
+    Local,
+    Private,
+}
+
 named! {
     /// What the author asked of a loop.
     #[derive(Default)]
@@ -376,6 +384,8 @@ pub enum Op {
     ObjectOf,
     /// `[address]`: the offset that goes with `ObjectOf`.
     OffsetOf,
+    /// `[address]`: its `Space`, as an `I32`.
+    SpaceOf,
 
     /// `[pointer]`: one result for each element. They are all zero unless the whole access is inside the object.
     Load(Access),
@@ -468,6 +478,7 @@ impl Op {
                 | Address
                 | ObjectOf
                 | OffsetOf
+                | SpaceOf
                 | Field(..)
                 | Splat
                 | Extract(_)

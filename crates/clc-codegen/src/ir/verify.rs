@@ -125,7 +125,7 @@ fn is_valid_value(op: Op, args: &[Type], ty: Type) -> bool {
         (Op::Argument { element, .. }, []) => ty == element.scalar().into(),
         (Op::Field(_, element), _) => args == [long] && ty == element.scalar().into(),
         (Op::Address, _) => args == [int, long] && ty == long,
-        (Op::ObjectOf, _) => args == [long] && ty == int,
+        (Op::ObjectOf | Op::SpaceOf, _) => args == [long] && ty == int,
         (Op::OffsetOf, _) => args == [long] && ty == long,
         (Op::Splat, _) => args == [lane] && ty.is_vector(),
         (Op::Extract(index), &[a]) => ty == a.scalar.into() && index < a.lanes,

@@ -9,6 +9,7 @@ mod geometric;
 mod image;
 mod integer;
 mod maths;
+mod space;
 mod vector;
 mod work_item;
 
@@ -46,6 +47,7 @@ pub fn call<'e>(call: &Call<'_, 'e>) -> Option<Parts<'e>> {
         atomic::call,
         collective::call,
         image::call,
+        space::call,
         crate::printf::call,
     ];
     families.iter().find_map(|family| family(call))

@@ -1,12 +1,10 @@
 //! A work-item's place, synchronisation, and copies by a whole group.
 
+use super::space::LOCAL_FENCE;
 use super::{Call, one};
 use crate::emit::{Emitter, Number, Parts};
 use crate::ir::{Op, Query};
 use cranecl_clc_frontend::types::{AddressSpace, Scalar};
-
-/// `CLK_LOCAL_MEM_FENCE`. A group runs on one thread, so such a fence has nothing to do.
-const LOCAL_FENCE: i64 = 1;
 
 pub fn query(name: &str) -> Option<Query> {
     Some(match name {
@@ -70,6 +68,7 @@ pub fn call<'e>(call: &Call<'_, 'e>) -> Option<Parts<'e>> {
         }
         "barrier" | "work_group_barrier" | "wait_group_events" => emitter.node(Op::Barrier, &[], &[]),
         "mem_fence" | "read_mem_fence" | "write_mem_fence" | "atomic_work_item_fence" => match call.scalar(0).known() {
+            // A group runs on one thread.
             Some(LOCAL_FENCE) => Parts::new(),
             _ => emitter.node(Op::Fence, &[], &[]),
         },

@@ -11,10 +11,9 @@ mod table;
 
 use crate::emit::Output;
 use crate::ir::{self, ObjectId, Storage};
-use crate::program::{Linked, Symbol};
+use crate::program::{Linked, Symbol, Variables};
 use crate::{Error, LinkError};
 use cranecl_clc_frontend::tree::{FunctionId, GlobalId, Location};
-use cranecl_clc_frontend::types::AddressSpace;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -37,7 +36,7 @@ impl From<LinkError> for Error {
     }
 }
 
-pub fn kernel(linked: &Linked, kernel: Symbol<FunctionId>) -> Result<ir::Module, Error> {
+pub fn kernel(linked: &Linked, variables: &Variables, kernel: Symbol<FunctionId>) -> Result<ir::Module, Error> {
     let reached = linked.reached_from(&[kernel])?;
     let mut context = Context {
         linked,
@@ -47,7 +46,7 @@ pub fn kernel(linked: &Linked, kernel: Symbol<FunctionId>) -> Result<ir::Module,
         lines: RefCell::default(),
         failure: RefCell::default(),
     };
-    context.add_globals(&reached.globals)?;
+    context.add_globals(variables, &reached.globals);
     for symbol in reached.functions {
         let lowered = function::lower(&context, symbol, symbol == kernel);
         context.functions.insert(symbol, lowered);
@@ -59,27 +58,32 @@ pub fn kernel(linked: &Linked, kernel: Symbol<FunctionId>) -> Result<ir::Module,
 }
 
 impl Context<'_> {
-    fn add_globals(&mut self, symbols: &[Symbol<GlobalId>]) -> Result<(), Error> {
-        let first = self.output.borrow().module.objects.len();
-        self.globals.extend(symbols.iter().zip(first..).map(|(&symbol, index)| (symbol, ObjectId::new(index))));
-        for &symbol in symbols {
-            let global = self.linked.global(symbol);
-            if global.space != AddressSpace::Constant {
-                return Err(Error::Internal(format!("'{}' is a program-scope variable in global memory", global.name)));
-            }
-            let data = global.data.as_ref().expect("only definitions are reached");
+    /// The kernel gets all the program's variables, since it may be handed a pointer to any of them.
+    fn add_globals(&mut self, variables: &Variables, reached: &[Symbol<GlobalId>]) {
+        for (symbol, variable) in &variables.all {
+            self.add_global(*symbol, Storage::Variable(variable.clone()));
+        }
+        let constants: Vec<_> = reached.iter().copied().filter(|symbol| !self.globals.contains_key(symbol)).collect();
+        // Constants may point to one another, so all get an object before any gets its contents.
+        constants.iter().for_each(|&symbol| self.add_global(symbol, Storage::Anywhere));
+        for symbol in constants {
+            let data = self.linked.data(symbol);
             let (mut bytes, mut pointers) = (data.bytes.clone(), Vec::new());
             for relocation in &data.relocations {
                 bytes[relocation.offset as usize..][..8].copy_from_slice(&relocation.addend.to_le_bytes());
                 pointers.push((relocation.offset, self.global(Symbol { id: relocation.target, ..symbol })));
             }
-            self.output.borrow_mut().module.add_object(ir::Object {
-                name: global.name.clone(),
-                element_size: layout::element_size(&self.linked.unit(symbol).types, global.ty),
-                storage: Storage::Constant(ir::Constant { bytes: bytes.into(), align: global.align, pointers }),
-            });
+            let constant = ir::Constant { bytes: bytes.into(), align: self.linked.global(symbol).align, pointers };
+            self.output.borrow_mut().module.objects[self.globals[&symbol].index()].storage =
+                Storage::Constant(constant);
         }
-        Ok(())
+    }
+
+    fn add_global(&mut self, symbol: Symbol<GlobalId>, storage: Storage) {
+        let global = self.linked.global(symbol);
+        let element_size = layout::element_size(&self.linked.unit(symbol).types, global.ty);
+        let object = ir::Object { name: global.name.clone(), element_size, storage };
+        self.globals.insert(symbol, self.output.borrow_mut().module.add_object(object));
     }
 
     fn global(&self, symbol: Symbol<GlobalId>) -> ObjectId {

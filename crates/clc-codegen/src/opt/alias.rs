@@ -77,7 +77,8 @@ impl Aliases {
 
 /// For each object, whether it is named anywhere but as the object of an access.
 pub fn escaping_objects(module: &Module) -> Vec<bool> {
-    let mut escapes = vec![false; module.objects.len()];
+    let mut escapes: Vec<_> =
+        module.objects.iter().map(|object| matches!(object.storage, Storage::Variable(_))).collect();
     for function in &module.functions {
         let mut note = |values: &[Value]| {
             values.iter().filter_map(|&value| function.object(value)).for_each(|object| escapes[object.index()] = true);

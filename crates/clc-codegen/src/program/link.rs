@@ -1,7 +1,7 @@
 //! Resolves the names that units share.
 
 use super::LinkError;
-use cranecl_clc_frontend::tree::{Function, FunctionId, Global, GlobalId, Linkage, Location, Unit};
+use cranecl_clc_frontend::tree::{Data, Function, FunctionId, Global, GlobalId, Linkage, Location, Unit};
 use cranecl_clc_frontend::types::Type;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
@@ -92,6 +92,11 @@ impl Linked {
         &self.unit(symbol)[symbol.id]
     }
 
+    /// The first contents of a definition.
+    pub fn data(&self, symbol: Symbol<GlobalId>) -> &Data {
+        self.global(symbol).data.as_ref().expect("the global is a definition")
+    }
+
     pub fn kernels(&self) -> Vec<Symbol<FunctionId>> {
         let all = self.units.iter().enumerate().flat_map(|(index, unit)| {
             (0..unit.functions.len() as u32).map(move |id| Symbol { unit: index, id: FunctionId(id) })
@@ -156,12 +161,17 @@ impl Linked {
             }
             is_finished.insert(symbol, is_leaving);
         }
-        let mut seen = FxHashSet::default();
+        Ok(Reached { globals: self.globals_from(globals)?, ..reached })
+    }
+
+    /// The definitions of some globals, and of all that they point to.
+    pub fn globals_from(&self, mut globals: Vec<Symbol<GlobalId>>) -> Result<Vec<Symbol<GlobalId>>, LinkError> {
+        let (mut seen, mut reached) = (FxHashSet::default(), Vec::new());
         while let Some(symbol) = globals.pop() {
             let symbol = self.resolve_global(symbol)?;
             if seen.insert(symbol) {
-                reached.globals.push(symbol);
-                let relocations = self.global(symbol).data.iter().flat_map(|data| &data.relocations);
+                reached.push(symbol);
+                let relocations = self.data(symbol).relocations.iter();
                 globals.extend(relocations.map(|relocation| Symbol { id: relocation.target, ..symbol }));
             }
         }

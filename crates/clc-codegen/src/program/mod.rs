@@ -1,8 +1,10 @@
 //! Linked programs, and what the runtime needs to know of their kernels.
 
 mod link;
+mod variables;
 
 pub(crate) use link::{Linked, Symbol};
+pub(crate) use variables::Variables;
 
 use crate::image::{DESCRIPTOR_SIZE, FIXED_SIZE, SAMPLER_SIZE};
 use crate::ir::{self, Memory};
@@ -72,6 +74,7 @@ pub struct KernelInfo {
 /// Units whose references to one another are resolved. It is `Send` and `Sync`.
 pub struct Program {
     linked: Linked,
+    variables: Variables,
     infos: Vec<KernelInfo>,
     kernels: Vec<(Symbol<FunctionId>, OnceLock<Arc<Kernel>>)>,
 }
@@ -95,11 +98,22 @@ impl Program {
             }
         };
         let infos = symbols.iter().map(describe).collect();
-        Ok(Self { infos, kernels: symbols.into_iter().map(|symbol| (symbol, OnceLock::new())).collect(), linked })
+        let variables = Variables::new(&linked)?;
+        Ok(Self {
+            infos,
+            variables,
+            kernels: symbols.into_iter().map(|symbol| (symbol, OnceLock::new())).collect(),
+            linked,
+        })
     }
 
     pub fn units(&self) -> &[Arc<Unit>] {
         self.linked.units()
+    }
+
+    /// The bytes of the program-scope variables in global memory.
+    pub fn variables_size(&self) -> u64 {
+        self.variables.size
     }
 
     /// In order of first declaration.
@@ -110,7 +124,7 @@ impl Program {
     /// The IR of an entry of `kernels`, and of all that it reaches. It needs 1 MB of stack.
     pub fn lower(&self, index: usize) -> Result<ir::Module, Error> {
         let parameters = self.infos[index].parameters.iter().map(|parameter| parameter.kind.to_ir()).collect();
-        Ok(ir::Module { parameters, ..crate::lower::kernel(&self.linked, self.kernels[index].0)? })
+        Ok(ir::Module { parameters, ..crate::lower::kernel(&self.linked, &self.variables, self.kernels[index].0)? })
     }
 
     /// An entry of `kernels`, which is lowered the first time that it is asked for. It needs 1 MB of stack.

@@ -84,7 +84,7 @@ impl Context<'_> {
         match *self.module.storage(object) {
             Storage::Argument(index) => self.module.parameters[index].memory == Memory::Local,
             Storage::Private { .. } | Storage::Local { .. } => true,
-            Storage::Anywhere | Storage::Constant(_) => false,
+            Storage::Anywhere | Storage::Constant(_) | Storage::Variable(_) => false,
         }
     }
 

@@ -80,6 +80,21 @@ impl Vectoriser<'_> {
         self.out.add_values(start, offset)
     }
 
+    /// Local objects come before the records in the frame, and private ones are in them.
+    pub fn space(&mut self, address: Value, lanes: u8) -> Value {
+        let (address, ty) = (self.in_lanes(address, lanes), Scalar::I32.lanes(lanes.into()));
+        let (records, limit) = (self.word(frame::RECORDS), self.word(frame::LIMIT));
+        let global = self.out.int(ty, Space::Global as i64);
+        [(self.frame, Space::Local), (records, Space::Private), (limit, Space::Global)].into_iter().fold(
+            global,
+            |below, (start, space)| {
+                let (start, space) = (self.out.splat(start, lanes), self.out.int(ty, space as i64));
+                let is_reached = self.out.compare(Compare::LeU, start, address);
+                self.out.select(is_reached, space, below)
+            },
+        )
+    }
+
     /// Whether `bytes` at each offset fit in an object of this size.
     pub fn fits(&mut self, offset: Value, bytes: u64, size: Value) -> Value {
         let limit = self.out.offset(size, 1 - bytes as i64);

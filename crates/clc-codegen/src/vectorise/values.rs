@@ -107,6 +107,7 @@ impl Vectoriser<'_> {
             Op::ObjectOf => self.out.int(ty, ObjectId::ANYWHERE.0.into()),
             Op::OffsetOf => self.in_lanes(node.args[0], lanes),
             Op::Address => self.address(node.args[0], node.args[1], lanes),
+            Op::SpaceOf => self.space(node.args[0], lanes),
             Op::WorkItem(query, dimension) => self.query(query, dimension.into()),
             Op::Argument { index, offset, element } => {
                 self.field(self.context.setting.facts.layout.arguments[usize::from(index)] + offset, element)

@@ -93,3 +93,27 @@ fn a_deep_tree_is_lowered_on_a_small_stack() {
     launch(&program, [1, 1], &mut [buffer(&mut output)]);
     assert_eq!(output, [20_002]);
 }
+
+#[test]
+fn variables_outlive_launches_and_alias_stored_pointers() {
+    let program = build(
+        r#"global int counts[2] = { 1, 2 }; global int *global last = &counts[1]; constant char *global word = "ab";
+        kernel void run(global int *out) { static global int calls; counts[1] += 10; ++*last; out[calls++] = counts[1] + word[1]; }"#,
+    );
+    let mut output = [0; 2];
+    (0..2).for_each(|_| drop(launch(&program, [1, 1], &mut [buffer(&mut output)])));
+    assert_eq!((output, program.variables_size()), ([13 + 98, 24 + 98], 28));
+}
+
+#[test]
+fn generic_pointers_know_their_space() {
+    let program = build(
+        "kernel void run(global int *out) {
+            local int shared; int own, i = get_global_id(0), *all[] = { out, &shared, &own }, *p = all[i % 3];
+            out[i] = (to_global(p) == p) + 2 * (to_local(p) != 0) + 4 * (to_private(p) != 0) + 8 * get_fence(p);
+        }",
+    );
+    let mut output = [0; 24];
+    launch(&program, [24, 24], &mut [buffer(&mut output)]);
+    assert_eq!(output[..], [17, 10, 20].repeat(8));
+}

@@ -106,7 +106,7 @@ operations! {
     "const" Const(bits); "undef" Undef; "object" Object(object); "param" Param; "result" Result;
     "unary" Unary(op); "binary" Binary(op); "compare" Compare(op); "convert" Convert(op); "fma" Fma; "select" Select;
     "work_item" WorkItem(query, dimension); "argument" Argument { index, offset, element };
-    "address" Address; "object_of" ObjectOf; "offset_of" OffsetOf;
+    "address" Address; "object_of" ObjectOf; "offset_of" OffsetOf; "space_of" SpaceOf;
     "load" Load(access); "store" Store(access); "atomic" Atomic(op, access);
     "fresh" Fresh(object); "fence" Fence; "barrier" Barrier;
     "call" Call(callee); "host" Host(index); "print" Print(index);

@@ -33,6 +33,7 @@ impl Display for Module {
                 Storage::Argument(index) => writeln!(out, "argument {index}")?,
                 Storage::Private { size, align } => writeln!(out, "private {size} {align}")?,
                 Storage::Local { size, align } => writeln!(out, "local {size} {align}")?,
+                Storage::Variable(variable) => writeln!(out, "variable {}", variable.size)?,
                 Storage::Constant(Constant { bytes, align, pointers }) => {
                     write!(out, "constant {align} (")?;
                     bytes.iter().try_for_each(|byte| write!(out, " {byte}"))?;
