@@ -157,7 +157,14 @@ fn labels(session: &Session, diagnostic: &Diagnostic, excerpts: &mut Excerpts) -
 /// The build log.
 pub fn render(session: &Session) -> String {
     let mut log = String::new();
-    for diagnostic in session.diagnostics.take() {
+    let mut diagnostics = session.diagnostics.take();
+    // A function is preprocessed and parsed to its end before it is checked.
+    let sources = session.sources.borrow();
+    let file = |diagnostic: &Diagnostic| sources.find(sources.root(diagnostic.pos)).0;
+    for run in diagnostics.chunk_by_mut(|a, b| file(a) == file(b)) {
+        run.sort_by_key(|diagnostic| sources.root(diagnostic.pos));
+    }
+    for diagnostic in diagnostics {
         let mut excerpts = Excerpts::default();
         let labels = labels(session, &diagnostic, &mut excerpts);
         let report = match diagnostic.severity {
@@ -167,6 +174,9 @@ pub fn render(session: &Session) -> String {
         let report = report.with_message(&diagnostic.message).with_labels(labels).with_notes(diagnostic.notes);
         let config = Config { chars: Chars::ascii(), ..Config::default() };
         term::emit_to_string(&mut log, &config, &excerpts, &report).expect("every label lies in its excerpt");
+    }
+    if session.reached_limit() {
+        log += "note: too many errors or warnings; any others are not shown\n";
     }
     // The log is handed out as a C string.
     log.retain(|c| c != '\0');

@@ -68,6 +68,11 @@ impl<'a> Session<'a> {
         self.errors.get() > 0
     }
 
+    /// Whether some diagnostics may have been left out.
+    pub fn reached_limit(&self) -> bool {
+        self.errors.get().max(self.warnings.get()) >= limits::DIAGNOSTICS
+    }
+
     /// Whether every stage should finish as soon as it can.
     pub fn stopped(&self) -> bool {
         self.stopped.get()
@@ -85,11 +90,7 @@ impl<'a> Session<'a> {
         let is_error = diagnostic.severity == Severity::Error;
         let count = if is_error { &self.errors } else { &self.warnings };
         count.set(count.get() + 1);
-        if count.get() == limits::DIAGNOSTICS {
-            diagnostic =
-                diagnostic.note(if is_error { "too many errors: stopping" } else { "no more warnings follow" });
-            self.stopped.set(is_error);
-        }
+        self.stopped.set(self.errors.get() == limits::DIAGNOSTICS);
         if count.get() <= limits::DIAGNOSTICS {
             self.diagnostics.borrow_mut().push(diagnostic);
         }

@@ -78,7 +78,7 @@ impl<'a> Sources<'a> {
     }
 
     /// The indices of the file and the line that hold `offset`.
-    fn find(&self, offset: u32) -> (usize, usize) {
+    pub fn find(&self, offset: u32) -> (usize, usize) {
         let index = self.files.partition_point(|file| file.start <= offset) - 1;
         let file = &self.files[index];
         (index, file.lines.partition_point(|&start| start <= offset - file.start) - 1)

@@ -63,14 +63,14 @@ impl Checker<'_, '_> {
                 let is_hint = name.ends_with("hint");
                 *if is_hint { &mut function.work_group_size_hint } else { &mut function.reqd_work_group_size } =
                     Some(size);
-                describe(function, &format!("{name}({x},{y},{z})"));
+                describe(function, name, &format!("{x},{y},{z}"));
             }
             ("vec_type_hint", [Expr { kind: ExprKind::Type(ty), .. }]) => {
                 let ty = self.type_name(ty)?.ty;
                 if ty.element().is_none() {
                     return self.fail(format!("vec_type_hint needs a scalar or vector type, not {}", self.show(ty)));
                 }
-                describe(function, &format!("{name}({})", self.unit.types.name(ty)));
+                describe(function, name, &self.unit.types.name(ty));
             }
             _ if UNDERSTOOD.split(' ').any(|known| known == name) => {
                 return self.fail(format!("wrong arguments for the attribute '{name}'"));
@@ -97,9 +97,8 @@ impl Checker<'_, '_> {
     }
 }
 
-fn describe(attributes: &mut Attributes, text: &str) {
-    if !attributes.text.is_empty() {
-        attributes.text.push(' ');
-    }
-    attributes.text += text;
+/// Adds to the text that the host can query. It replaces an earlier use of the same attribute.
+fn describe(attributes: &mut Attributes, name: &str, operands: &str) {
+    let others = attributes.text.split_whitespace().filter(|known| !known.starts_with(name));
+    attributes.text = others.flat_map(|known| [known, " "]).chain([name, "(", operands, ")"]).collect();
 }

@@ -8,6 +8,7 @@ use crate::syntax::ast;
 use crate::tree::*;
 use crate::types::{AddressSpace, Scalar, Type};
 use smallvec::{SmallVec, smallvec};
+use std::collections::BTreeMap;
 
 type Numbers = SmallVec<[Number; 4]>;
 /// A byte offset from a global, or from null.
@@ -27,12 +28,25 @@ impl Checker<'_, '_> {
         }
     }
 
-    /// Writes a value into a global's initial contents.
-    pub(super) fn store_constant(&self, value: ExprId, offset: u64, data: &mut Data) -> Checked<()> {
-        match (Evaluator { unit: &self.unit, depth: 0 }).store(value, offset, data) {
-            Some(()) => Ok(()),
-            None => self.fail("the initialiser is not a compile-time constant"),
+    /// The initial contents of a global, from values at byte offsets. Its relocations are in order.
+    pub(super) fn constant_data(&mut self, ty: Type, parts: Vec<(u64, ExprId)>) -> Checked<Data> {
+        let (mut data, mut relocations) = (self.zeroed(ty)?, BTreeMap::new());
+        for (offset, value) in parts {
+            let size = self.unit.types.size(self.ty(value));
+            if matches!(self.ty(value), Type::Record(_)) {
+                // Otherwise a short source could copy a large record without end.
+                self.reserve(size)?;
+            }
+            let Some((bytes, pointers)) = (Evaluator { unit: &self.unit, depth: 0 }).contents(value) else {
+                return self.fail("the initialiser is not a compile-time constant");
+            };
+            data.bytes[offset as usize..][..bytes.len()].copy_from_slice(&bytes);
+            relocations.extract_if(offset.saturating_sub(7)..offset + size, |_, _| true).for_each(drop);
+            let moved = pointers.into_iter().map(|it| Relocation { offset: it.offset + offset, ..it });
+            relocations.extend(moved.map(|it| (it.offset, it)));
         }
+        data.relocations = relocations.into_values().collect();
+        Ok(data)
     }
 }
 
@@ -43,26 +57,17 @@ struct Evaluator<'u> {
 }
 
 impl<'u> Evaluator<'u> {
-    fn store(self, value: ExprId, offset: u64, data: &mut Data) -> Option<()> {
-        let (ty, start) = (self.unit[value].ty, offset as usize);
-        let bytes: SmallVec<[u8; 32]> = match (&self.unit[value].kind, ty) {
+    fn contents(self, value: ExprId) -> Option<(SmallVec<[u8; 32]>, Vec<Relocation>)> {
+        Some(match (&self.unit[value].kind, self.unit[value].ty) {
             (&ExprKind::Load { place, .. }, Type::Record(_) | Type::Pointer(_)) => {
-                let (bytes, relocations) = self.read(place)?;
-                let moved = relocations.into_iter().map(|it| Relocation { offset: it.offset + offset, ..it });
-                data.relocations.extend(moved);
-                bytes.into()
+                self.read(place).map(|(bytes, relocations)| (bytes.into(), relocations))?
             }
             (_, Type::Pointer(_)) => match self.address(value)? {
-                (Some(target), addend) => {
-                    data.relocations.push(Relocation { offset, target, addend });
-                    smallvec![0; 8]
-                }
-                (None, address) => address.to_le_bytes()[..].into(),
+                (Some(target), addend) => (smallvec![0; 8], vec![Relocation { offset: 0, target, addend }]),
+                (None, address) => (address.to_le_bytes()[..].into(), Vec::new()),
             },
-            _ => self.bytes(value)?,
-        };
-        data.bytes.get_mut(start..start + bytes.len())?.copy_from_slice(&bytes);
-        Some(())
+            _ => (self.bytes(value)?, Vec::new()),
+        })
     }
 
     /// The bytes of a scalar or a vector.
@@ -81,7 +86,8 @@ impl<'u> Evaluator<'u> {
         let (global, start) = (&self.unit[id?], u64::try_from(start).ok()?);
         let data = global.data.as_ref().filter(|_| global.space == AddressSpace::Constant)?;
         let range = start..start + self.unit.types.size(self.unit[place].ty);
-        let inside = data.relocations.iter().filter(|it| range.contains(&it.offset));
+        let later = &data.relocations[data.relocations.partition_point(|it| it.offset < start)..];
+        let inside = later.iter().take_while(|it| it.offset + 8 <= range.end);
         let relocations = inside.map(|it| Relocation { offset: it.offset - start, ..*it }).collect();
         Some((data.bytes.get(range.start as usize..range.end as usize)?, relocations))
     }
@@ -176,9 +182,9 @@ impl<'u> Evaluator<'u> {
             }
             ExprKind::Distance { left, right, stride } => {
                 let (left, right) = (self.address(left)?, self.address(right)?);
-                smallvec![
-                    Number::Int((left.0 == right.0).then(|| left.1.wrapping_sub(right.1) / stride as i64)? as u64)
-                ]
+                smallvec![Number::Int(
+                    (left.0 == right.0).then(|| left.1.wrapping_sub(right.1).wrapping_div(stride as i64))? as u64
+                )]
             }
             ExprKind::And(left, right) if self.integer(left)? != 0 => self.numbers(right)?,
             ExprKind::Or(left, right) if self.integer(left)? == 0 => self.numbers(right)?,

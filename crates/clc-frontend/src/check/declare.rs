@@ -77,7 +77,9 @@ impl Checker<'_, '_> {
         object.space = self.variable_space(base, declared.ty)?;
         let element = self.innermost(object.ty);
         self.require_half(element)?;
-        self.complete_size(element, "the variable")?;
+        if base.storage != Some(Qualifier::Extern) || init.is_some() {
+            self.complete_size(element, "the variable")?;
+        }
         if matches!(element, Type::Image(..)) {
             return self.fail("an image can only be a parameter");
         }
@@ -214,8 +216,7 @@ impl Checker<'_, '_> {
             }
             Init::Parts(parts) => parts,
         };
-        let mut data = self.zeroed(ty)?;
-        parts.into_iter().try_for_each(|(offset, value)| self.store_constant(value, offset, &mut data))?;
+        let data = self.constant_data(ty, parts)?;
         self.unit.exprs.truncate(exprs);
         self.initialized.insert(id);
         (self.unit[id].ty, self.unit[id].data) = (ty, Some(data));
@@ -225,11 +226,16 @@ impl Checker<'_, '_> {
     /// Room for a global.
     pub(super) fn zeroed(&mut self, ty: Type) -> Checked<Data> {
         let size = self.complete_size(ty, "the variable")?;
+        self.reserve(size)?;
+        Ok(Data { bytes: vec![0; size as usize], relocations: Vec::new() })
+    }
+
+    pub(super) fn reserve(&mut self, size: u64) -> Checked<()> {
         self.global_bytes += size;
         if self.global_bytes > limits::GLOBAL_BYTES {
             let message = format!("program-scope variables and strings exceed {} MiB", limits::GLOBAL_BYTES >> 20);
             return Err(self.session.fatal(self.pos, message));
         }
-        Ok(Data { bytes: vec![0; size as usize], relocations: Vec::new() })
+        Ok(())
     }
 }

@@ -164,7 +164,6 @@ impl Checker<'_, '_> {
             body: None,
             location,
         };
-        // An empty list in a declaration says nothing about the parameters in C, but means none in OpenCL C.
         let is_same = |old: &Function| old.params.iter().map(|it| it.ty).eq(new.params.iter().map(|it| it.ty));
         let can_overload = |old: &Function| !is_kernel && (old.attributes.overloadable || new.attributes.overloadable);
         let same = known.iter().position(|&(id, _)| is_same(&self.unit[id]));

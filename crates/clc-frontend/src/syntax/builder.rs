@@ -32,8 +32,12 @@ pub enum Prefix<'t> {
     Loop(LoopHead<'t>, Option<&'t Expr<'t>>),
 }
 
-/// The first declarator with its specifiers, and all the declarators so far.
-type Declaring<'t> = (&'t Parameter<'t>, Vec<Declared<'t>>);
+/// A declaration up to its latest declarator.
+pub struct Declaring<'t> {
+    pub specifiers: &'t [Specifier<'t>],
+    is_typedef: bool,
+    pub declarators: Vec<Declared<'t>>,
+}
 
 pub fn push<T>(mut list: Vec<T>, last: T) -> Vec<T> {
     list.push(last);
@@ -135,17 +139,19 @@ impl<'t> Builder<'t> {
         self.node(Declaration { specifiers, declarators: self.list(declarators) })
     }
 
-    pub fn declare(&self, (first, list): Declaring<'t>, declarator: &'t Declarator<'t>) -> Declaring<'t> {
-        let is_type = match list.first().and(first.declarator.name()) {
-            Some(name) => self.names.borrow().scopes.get(name.symbol) == Some(true),
-            None => first.specifiers.iter().any(|it| matches!(it, Specifier::Qualifier(Qualifier::Typedef, _))),
-        };
-        self.bind(declarator.name(), is_type);
-        (first, push(list, (declarator, None)))
+    pub fn start_declaration(&self, specifiers: &'t [Specifier<'t>]) -> Box<Declaring<'t>> {
+        let is_typedef = specifiers.iter().any(|it| matches!(it, Specifier::Qualifier(Qualifier::Typedef, _)));
+        Box::new(Declaring { specifiers, is_typedef, declarators: Vec::new() })
     }
 
-    pub fn initialize(&self, mut declaring: Declaring<'t>, value: &'t Expr<'t>) -> Declaring<'t> {
-        if let Some(last) = declaring.1.last_mut() {
+    pub fn declare(&self, mut declaring: Box<Declaring<'t>>, declarator: &'t Declarator<'t>) -> Box<Declaring<'t>> {
+        self.bind(declarator.name(), declaring.is_typedef);
+        declaring.declarators.push((declarator, None));
+        declaring
+    }
+
+    pub fn initialize(&self, mut declaring: Box<Declaring<'t>>, value: &'t Expr<'t>) -> Box<Declaring<'t>> {
+        if let Some(last) = declaring.declarators.last_mut() {
             last.1 = Some(value);
         }
         declaring

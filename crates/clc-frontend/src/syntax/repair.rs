@@ -90,7 +90,8 @@ fn unknown_type(input: &mut Input, at: usize, expects_type: bool) -> Option<usiz
         return Some(at);
     }
     let before = input.get(at.checked_sub(2)?).kind;
-    let starts = matches!(before, Kind::Semicolon | Kind::OpenBrace | Kind::CloseBrace | Kind::OpenParen);
+    let starts =
+        matches!(before, Kind::Semicolon | Kind::Broken | Kind::OpenBrace | Kind::CloseBrace | Kind::OpenParen);
     (starts && input.get(at - 1).kind == Kind::Identifier && declares(token)).then_some(at - 1)
 }
 
@@ -161,7 +162,8 @@ fn statement_start(input: &Input, at: usize) -> (usize, usize, usize) {
         let nested = levels.len() > 1;
         if let Some((start, 0, 0)) = levels.last_mut().filter(|_| nested) {
             let is_block = || !matches!(kind(*start), Kind::Do | Kind::Struct | Kind::Union | Kind::Qualifier(_));
-            let ends = kind(index) == Kind::Semicolon || kind(index) == Kind::CloseBrace && is_block();
+            let ends =
+                matches!(kind(index), Kind::Semicolon | Kind::Broken) || kind(index) == Kind::CloseBrace && is_block();
             if ends && kind(index + 1) != Kind::Else {
                 *start = index + 1;
             }
