@@ -48,8 +48,9 @@ fn is_out_of_range(square: Number) -> Number {
 
 /// A power of two that brings a vector whose square is out of range into it, and its reciprocal.
 fn rescaling(square: Number) -> [Number; 2] {
-    let (up, is_small) = (2f64.powi(pick(square, 100, 700)), square.lt(1.0));
-    [square.constant(1.0 / up).unless(is_small, up), square.constant(up).unless(is_small, 1.0 / up)]
+    // Going down further than need be would make small lanes underflow.
+    let (up, down, is_small) = (pick(square, 100, 700), pick(square, -66, -514), square.lt(1.0));
+    [1, -1].map(|sign| square.constant(2f64.powi(sign * down)).unless(is_small, 2f64.powi(sign * up)))
 }
 
 fn has_infinity<'e>(p: &[Number<'e>]) -> Number<'e> {

@@ -163,6 +163,7 @@ fn lengths_neither_overflow_nor_underflow() {
         out[0] = length(p * 0x1p100f); out[1] = length(p * 0x1p-140f); out[2] = distance(p, p);
         vstore2(normalize((float2)(0, -0x1p-149f * one)), 0, out + 3);
         vstore2(normalize((float2)(INFINITY, one)), 0, out + 5);
-        vstore2(normalize(p - p), 0, out + 7);";
-    expect("", body, &[libm::ldexpf(5.0, 100), libm::ldexpf(5.0, -140), 0.0, 0.0, -1.0, 1.0, 0.0, 0.0, 0.0]);
+        vstore2(normalize(p - p), 0, out + 7);
+        out[9] = normalize((float2)(0x1p65f, 0x1p-70f * one)).y * 0x1p100f * 0x1p35f;";
+    expect("", body, &[libm::ldexpf(5.0, 100), libm::ldexpf(5.0, -140), 0.0, 0.0, -1.0, 1.0, 0.0, 0.0, 0.0, 1.0]);
 }
