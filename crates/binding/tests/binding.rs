@@ -83,14 +83,18 @@ fn wrong_arguments_name_the_parameter() {
 }
 
 #[test]
-fn unchecked_arguments_reach_the_driver_only_at_the_launch() {
+fn a_value_that_might_be_taken_for_a_handle_reaches_the_driver_only_at_the_launch() {
     let (context, queue) = setup();
-    let program = Program::with_source(&context, ADD).unwrap().builder().without_argument_info().build().unwrap();
-    let (mut add, buffer) = (program.kernel("add").unwrap(), Buffer::<i32>::zeroed(&context, 2).unwrap());
-    assert_eq!(add.parameters(), None);
-    add.set_args((0xdead_beefu64, 1u8)).unwrap();
-    for step in [3, 40] {
-        add.set_args((&buffer, step)).unwrap();
+    let source = "typedef long Step; typedef sampler_t How;
+        kernel void add(global int *v, Step n, How how) { v[get_global_id(0)] += n; }";
+    let mut add = context.build(source).unwrap().kernel("add").unwrap();
+    let buffer = Buffer::<i32>::zeroed(&context, 2).unwrap();
+    let sampler = Sampler::new(&context, false, Addressing::NONE, FilterMode::NEAREST).unwrap();
+    add.set_args((&buffer, 100i64, 0u64)).unwrap();
+    assert_eq!(launch(&queue, &add, 2).unwrap_err().code(), Some(Code::INVALID_SAMPLER));
+    add.set_arg(2, &sampler).unwrap();
+    for step in [3i64, 40] {
+        add.set_arg(1, step).unwrap();
         launch(&queue, &add, 2).unwrap();
     }
     assert_eq!(queue.read_to_vec(&buffer).unwrap(), [43; 2]);

@@ -54,12 +54,7 @@ fn driver() -> String {
 #[test]
 fn the_conformance_suite_passes_under_every_profile() {
     for profile in cranecl(&["profile", "list"]).succeeds().lines() {
-        // A profile changes no arithmetic, so the slow part runs on one with doubles and one without.
-        let is_whole = ["cpu", "geforce-320m"].contains(&profile);
-        let groups = ["device/", "buffer/", "program/", "kernel/", "event/", "image/", "barrier/", "language/"];
-        let devices = format!("{profile},{profile}");
-        let arguments = [&["conformance", "--device", &devices][..], if is_whole { &[][..] } else { &groups }].concat();
-        let report = cranecl(&arguments).succeeds();
+        let report = cranecl(&["conformance", "--device", &format!("{profile},{profile}")]).succeeds();
         assert!(profile != "cpu" || !report.contains("skipped:"), "{report}");
     }
 }
@@ -67,7 +62,7 @@ fn the_conformance_suite_passes_under_every_profile() {
 #[test]
 fn conformance_reports_platforms_side_by_side() {
     let folder = tempfile::tempdir().unwrap();
-    let (driver, filter) = (driver(), ["language/doubles", "Language/Literals"]);
+    let (driver, filter) = (driver(), ["language/doubles", "Language/L", "--skip=loop"]);
     let options =
         ["conformance", "--device=geforce-320m", "--on=CraneCL", "--on", &driver, "--junit=r.xml", "--json=r.json"];
     let table = cranecl_in(folder.path(), &[&options[..], &filter].concat()).succeeds();
@@ -116,7 +111,7 @@ fn run_passes_on_the_devices_and_the_exit_code() {
     let script = "echo $CRANECL_DEVICES ${OCL_ICD_FILENAMES-unset} $0; exit 7";
     let outcome = cranecl(&["run", "--device", "cpu,gpu", "--", "sh", "-c", script, "--device"]);
     assert_eq!((outcome.code, &*outcome.out), (7, "cpu,gpu unset --device\n"));
-    assert_eq!(cranecl(&["run", "--", "sh", "-c", "kill -TERM $PPID; exec sleep 60"]).code, 128 + 15);
+    assert_eq!(cranecl(&["run", "--", "sh", "-c", "kill -TERM $PPID; exec sleep 10"]).code, 128 + 15);
     let folder = cranecl(&["run", "--", "sh", "-c", "echo $OCL_ICD_VENDORS"]).succeeds();
     assert!(!Path::new(folder.trim()).exists());
     cranecl(&["run", "--", "no-such-program"]).fails(2, &["cannot run no-such-program"]);

@@ -11,6 +11,9 @@ use std::time::{Duration, Instant};
 pub struct Arguments {
     /// Run only the tests whose names contain one of these
     filter: Vec<String>,
+    /// Leave out the tests whose names contain this
+    #[arg(long, value_name = "FILTER")]
+    skip: Vec<String>,
     /// Part of a platform's name, or a library's path. Several are shown side by side
     #[arg(long, value_name = "PLATFORM", default_value = OWN)]
     on: Vec<String>,
@@ -34,10 +37,10 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
         let mut names = cranecl_conformance::test_names();
-        names.retain(|name| {
-            self.filter.is_empty() || self.filter.iter().any(|part| name.contains(&part.to_lowercase()))
-        });
+        let has_any = |name: &str, parts: &[String]| parts.iter().any(|part| name.contains(&part.to_lowercase()));
+        names.retain(|name| self.filter.is_empty() || has_any(name, &self.filter));
         ensure!(!names.is_empty(), "no test's name contains {}; --list prints them", self.filter.join(" or "));
+        names.retain(|name| !has_any(name, &self.skip));
         if self.list {
             names.iter().for_each(|name| println!("{name}"));
             return Ok(ExitCode::SUCCESS);

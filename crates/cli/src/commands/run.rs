@@ -29,37 +29,50 @@ pub fn run_on(library: &std::path::Path, command: &mut Command) -> Result<ExitCo
     // The slash is for older Khronos loaders, which join a file's name straight on.
     command.env("OCL_ICD_VENDORS", vendors.path().join("")).env_remove("OCL_ICD_FILENAMES");
     let program = command.get_program().to_owned();
+    forward_signals();
     let mut child = command.spawn().with_context(|| format!("cannot run {}", program.display()))?;
-    forward_signals(child.id());
+    CHILD.store(child.id() as i32, Ordering::SeqCst);
+    send(EARLY_SIGNAL.swap(0, Ordering::SeqCst));
     let status = child.wait();
-    CHILD.store(0, Ordering::Relaxed);
+    CHILD.store(0, Ordering::SeqCst);
     let status = status?;
     Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
 }
 
 static CHILD: AtomicI32 = AtomicI32::new(0);
+/// One that came before the child's id was known.
+static EARLY_SIGNAL: AtomicI32 = AtomicI32::new(0);
+
+/// Signal 0 does nothing.
+fn send(signal: i32) {
+    match CHILD.load(Ordering::SeqCst) {
+        0 => EARLY_SIGNAL.store(signal, Ordering::SeqCst),
+        // SAFETY: it touches no memory, and may be called in a handler.
+        child => _ = unsafe { libc::kill(child, signal) },
+    }
+}
 
 /// Makes signals that would end this process go to the child, so that it is not orphaned and the folder is removed.
-fn forward_signals(child: u32) {
+fn forward_signals() {
     extern "C" fn forward(signal: i32, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
-        let child = CHILD.load(Ordering::Relaxed);
-        // SAFETY: the kernel passes valid information, and `kill` may be called in a handler.
-        unsafe {
-            // What the terminal sends has no sender, and has reached the child already.
-            if child != 0 && (*info).si_pid() != 0 {
-                libc::kill(child, signal);
-            }
+        // SAFETY: the kernel passes valid information.
+        let is_from_terminal = unsafe { (*info).si_pid() } == 0 && signal != libc::SIGTERM;
+        // The terminal signals the child too.
+        if !is_from_terminal {
+            send(signal);
         }
     }
 
-    CHILD.store(child as i32, Ordering::Relaxed);
     // SAFETY: zero is a valid `sigaction`, and the handler has the type that `SA_SIGINFO` asks for.
     unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
+        let [mut action, mut before]: [libc::sigaction; 2] = std::mem::zeroed();
         action.sa_sigaction = forward as *const () as usize;
         action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
         for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
-            libc::sigaction(signal, &action, std::ptr::null_mut());
+            // One that is ignored, as under `nohup`, stays so for the child.
+            if libc::sigaction(signal, std::ptr::null(), &mut before) == 0 && before.sa_sigaction != libc::SIG_IGN {
+                libc::sigaction(signal, &action, std::ptr::null_mut());
+            }
         }
     }
 }

@@ -37,7 +37,7 @@ impl<'a> Case<'a> {
 }
 
 /// A multiple of every width.
-pub const COUNT: usize = 768;
+pub const COUNT: usize = 3072;
 
 /// How many wrong expressions a failure lists.
 const SHOWN: usize = 12;

@@ -14,7 +14,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 /// Fewer where the reference is slow.
-const PRECISE_COUNT: usize = 288;
+const PRECISE_COUNT: usize = 1152;
 
 pub fn tests() -> Vec<Test> {
     let mut tests = Vec::new();
@@ -34,7 +34,7 @@ pub fn tests() -> Vec<Test> {
 fn run(rig: &Rig, number: Number, family: &[Function], variant: usize) -> Result<()> {
     let uses = |name: &str| family.iter().any(|function| function.expression.contains(name));
     let in_pairs = uses("y)") || uses(" y");
-    let is_slow = number == Number::DOUBLE && !in_pairs && family.iter().any(|function| function.precise.is_some());
+    let is_slow = number == Number::DOUBLE && family.iter().any(|function| function.precise.is_some());
     let arguments = number.arguments(if is_slow { PRECISE_COUNT } else { COUNT }, in_pairs);
     let flushes = rig.flushes()?;
     let case = |function: &Function| {
