@@ -83,13 +83,15 @@ impl Compilation<'_> {
             Some(lanes) => lanes,
             None => choose_lanes(&module, &target, word(frame::ROW).unwrap_or(16) as u8, alignment),
         };
-        let (axis, has_masks) = (word(frame::AXIS).unwrap_or(0) as usize, target.has_scatters);
+        let (axis, has_masks) =
+            (word(frame::AXIS).unwrap_or(0) as usize, self.recipe.backend.for_lanes(lanes).target().has_scatters);
         let plan = Plan { lanes, axis, has_tail: alignment < lanes, has_masks };
         Ok((vectorise(&module, &setting, plan), plan))
     }
 
     fn assemble(&self, functions: &[Function], plan: Plan, with_listing: bool) -> Result<Vec<Assembled>, Error> {
-        let (backend, target) = (self.recipe.backend, self.recipe.backend.target());
+        let backend = self.recipe.backend.for_lanes(plan.lanes);
+        let target = backend.target();
         functions
             .iter()
             .map(|function| backend.assemble(&legalise(function, &target, plan.lanes), with_listing))
@@ -104,7 +106,7 @@ impl Compilation<'_> {
             return Err(Error::PrivateMemory { needed: code.stack as u64, limit: MOST_STACK_BYTES as u64 });
         }
         Ok(Variant {
-            stub: self.recipe.backend.stub()?,
+            stub: self.recipe.backend.for_lanes(plan.lanes).stub()?,
             has_reported: needs.sites.iter().map(|_| false.into()).collect(),
             assumptions: self.assumptions,
             cost: started.elapsed().as_nanos() as u64,

@@ -1,6 +1,8 @@
 //! The back ends select instructions for legalised IR, and nothing else.
 
 mod cranelift;
+#[cfg(all(target_arch = "x86_64", unix))]
+mod wide;
 
 use crate::Error;
 use crate::ir::Function;
@@ -12,12 +14,16 @@ use std::sync::OnceLock;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backend {
     Cranelift,
+    Avx2,
+    Avx512,
 }
 
 /// The machine code of one function, which runs at any address that is a multiple of 64.
 #[derive(Default)]
 pub struct Assembled {
     pub bytes: Vec<u8>,
+    /// Where in them it starts.
+    pub entry: usize,
     /// The most stack that it uses itself.
     pub stack: usize,
     /// Only on request.
@@ -25,25 +31,50 @@ pub struct Assembled {
 }
 
 impl Backend {
-    pub const ALL: [Self; 1] = [Self::Cranelift];
+    /// The widest is last.
+    pub const ALL: [Self; 3] = [Self::Cranelift, Self::Avx2, Self::Avx512];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Cranelift => "cranelift",
+            Self::Avx2 => "avx2",
+            Self::Avx512 => "avx512",
         }
     }
 
     /// Whether this CPU runs its code.
     pub fn is_available(self) -> bool {
-        true
+        match self {
+            Self::Cranelift => true,
+            #[cfg(all(target_arch = "x86_64", unix))]
+            _ => wide::is_available(self == Self::Avx512),
+            #[cfg(not(all(target_arch = "x86_64", unix)))]
+            _ => false,
+        }
+    }
+
+    /// This one, or the next narrower one whose registers these lanes fill.
+    pub(crate) fn for_lanes(self, lanes: u8) -> Self {
+        let fits = |backend: &Self| *backend as u8 <= self as u8 && backend.target().register_bytes / 4 <= lanes;
+        Self::ALL.into_iter().rfind(fits).unwrap_or(Self::Cranelift)
     }
 
     pub(crate) fn target(self) -> Target {
-        cranelift::TARGET
+        match self {
+            #[cfg(all(target_arch = "x86_64", unix))]
+            Self::Avx2 => wide::AVX2,
+            #[cfg(all(target_arch = "x86_64", unix))]
+            Self::Avx512 => wide::AVX512,
+            _ => cranelift::TARGET,
+        }
     }
 
     pub(crate) fn assemble(self, function: &Function, with_listing: bool) -> Result<Assembled, Error> {
-        cranelift::assemble(function, with_listing)
+        match self {
+            #[cfg(all(target_arch = "x86_64", unix))]
+            Self::Avx2 | Self::Avx512 => wide::assemble(function, self == Self::Avx512, with_listing),
+            _ => cranelift::assemble(function, with_listing),
+        }
     }
 
     /// The address of the code that `frame::STUB` holds.
@@ -51,7 +82,11 @@ impl Backend {
         static STUBS: [OnceLock<Code>; Backend::ALL.len()] = [const { OnceLock::new() }; Backend::ALL.len()];
         let slot = &STUBS[self as usize];
         if slot.get().is_none() {
-            let code = Code::load(&[cranelift::stub()?])?;
+            let code = Code::load(&[match self {
+                #[cfg(all(target_arch = "x86_64", unix))]
+                Self::Avx2 | Self::Avx512 => wide::stub(self == Self::Avx512)?,
+                _ => cranelift::stub()?,
+            }])?;
             slot.get_or_init(|| code);
         }
         Ok(slot.wait().entries[0])
@@ -80,7 +115,11 @@ impl Code {
             .and_then(|()| wasmtime_internal_jit_icache_coherence::pipeline_flush_mt())
             .map_err(|error| Error::Internal(error.to_string()))?;
         let memory = memory.make_exec()?;
-        let entries = starts.iter().map(|start| memory.as_ptr() as usize + start).collect();
+        let entries = functions
+            .iter()
+            .zip(starts)
+            .map(|(function, start)| memory.as_ptr() as usize + start + function.entry)
+            .collect();
         Ok(Self { _memory: memory, entries, stack: functions.iter().map(|function| function.stack).sum() })
     }
 }

@@ -58,12 +58,29 @@ impl Rewrite for Expander<'_> {
                 let args = source.all(&mut self.out, &node.args);
                 self.transfer(Move { transfer, address: args[0], mask: args[1], index: args[2] }, &args[3..])
             }
+            Op::Update(op) if !(self.target.has)(node.op, Type::VOID, Scalar::I64) => {
+                let args = source.all(&mut self.out, &node.args);
+                self.retry(op.binary().expect("every target exchanges"), args[0], args[1])
+            }
             op if op.is_pure() => {
                 let args = source.all(&mut self.out, &node.args);
                 [self.emit(op, &args, node.ty)][..].into()
             }
             _ => self.copy(source, value),
         }
+    }
+}
+
+impl Expander<'_> {
+    /// An atomic update as a loop that exchanges.
+    fn retry(&mut self, op: Binary, address: Value, operand: Value) -> Values {
+        let (ty, out) = (self.out.ty(operand), &mut self.out);
+        let first = [out.restore(address, ty)];
+        let expected = out.open_loop(&first)[0];
+        let new = out.binary(op, expected, operand);
+        let old = out.node(Op::Update(Atomic::CompareExchange), &[address, expected, new], [ty]);
+        let has_changed = out.compare(Compare::Ne, old[0], expected);
+        out.close_loop(&first, has_changed, &old, &old, Unroll::Never)
     }
 }
 

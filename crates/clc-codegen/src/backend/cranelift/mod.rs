@@ -92,7 +92,7 @@ fn compile(
         bytes[relocation.offset as usize..][..8].copy_from_slice(&address.to_le_bytes());
     }
     let stack = code.buffer.frame_layout().map_or(0, |layout| layout.frame_to_fp_offset as usize) + 256;
-    Ok(Assembled { bytes, stack, listing: code.vcode.clone().unwrap_or_default() })
+    Ok(Assembled { bytes, entry: 0, stack, listing: code.vcode.clone().unwrap_or_default() })
 }
 
 /// What Cranelift calls on a CPU that lacks an instruction.
