@@ -82,6 +82,16 @@ impl Queue {
         event
     }
 
+    /// Does what `enqueue` would with no wait list, without the cost of an event, if the command is tiny and nothing is
+    /// ahead of it. Otherwise it returns false.
+    #[inline]
+    pub fn run_if_idle(&self, command: &Command) -> bool {
+        let is_idle =
+            |order: &Order| order.loose.is_empty() && order.gate.as_ref().is_none_or(|gate| gate.is_settled());
+        let turn = || Some(self.order.lock()).filter(|order| is_idle(order));
+        command.task.as_deref().is_some_and(|task| executor::run_if_tiny(&self.timeline, task, turn))
+    }
+
     /// Adds commands that run one after another, each only if the one before has succeeded, and with no other command
     /// between them in the queue's order. The events mark the start and the end of them all.
     pub(crate) fn enqueue_chain<'a>(
@@ -153,7 +163,8 @@ impl Queue {
         self.take_fault()
     }
 
-    fn take_fault(&self) -> Result<()> {
+    /// Fails once after a command has failed, as every blocking call does.
+    pub fn take_fault(&self) -> Result<()> {
         let faulted = &self.timeline.faulted;
         let has_fault = faulted.load(Ordering::Relaxed) && faulted.swap(false, Ordering::Relaxed);
         require!(!has_fault, OutOfResources, "a command on this queue has failed, as was reported");

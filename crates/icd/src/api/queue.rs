@@ -41,6 +41,9 @@ impl Submission {
 
     #[inline]
     pub fn submit(self, queue: &Ref<Queue>, wait_list: &[Ref<Event>], event: Out<cl_event>) -> Result<()> {
+        if event.is_null() && wait_list.is_empty() && queue.inner.run_if_idle(&self.command) {
+            return if self.blocks { queue.inner.take_fault() } else { Ok(()) };
+        }
         let inner = queue.inner.enqueue(self.command, wait_list.iter().map(|event| event.inner()));
         if self.blocks {
             queue.inner.complete(&inner)?;

@@ -8,10 +8,12 @@ mod pool;
 
 use crate::command::Task;
 use crate::event::Ready;
+use crate::queue::Timeline;
 use crate::{Code, Error, Event, Result, Status, os};
 use job::Job;
 use pool::Pool;
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -20,8 +22,8 @@ use std::time::Duration;
 const SHORT: Duration = Duration::from_micros(8);
 /// The same for work that cannot be shared, and so only gains by running beside the host.
 const SHORT_ALONE: Duration = Duration::from_micros(40);
-/// Work that is too short to be worth reading the clock for.
-const TINY: Duration = Duration::from_micros(1);
+/// Work that is too short to be worth an event or a look at the clock.
+const TINY: Duration = Duration::from_micros(2);
 /// The nanoseconds after which a command that was expected to be short is handed over after all.
 const OVERRUN: u64 = 50_000;
 /// The most short commands that a thread of the host's runs in one call.
@@ -95,17 +97,31 @@ fn run_short(task: &dyn Task, pieces: u64, estimate: Duration) -> Result<u64> {
     Ok(done)
 }
 
+/// Runs a task that nothing tracks, if it is tiny. `turn` keeps other commands from starting meanwhile.
+pub fn run_if_tiny<T>(timeline: &Timeline, task: &dyn Task, turn: impl FnOnce() -> Option<T>) -> bool {
+    let Some(turn) = task.estimate().filter(|&time| time <= TINY).and_then(|_| turn()) else { return false };
+    task.start();
+    let outcome = task.run(0..task.pieces());
+    drop(turn);
+    conclude(timeline, task, outcome.err());
+    true
+}
+
 /// Ends a command whose pieces have all been run.
 fn finish(event: &Event, task: &dyn Task, error: Option<Error>) -> Ready {
-    let timeline = event.timeline().expect("a command has a queue");
-    if let Some(error) = &error {
-        timeline.context.report(error.reason());
-    }
-    if task.finish(&timeline.context) && error.is_none() {
-        return event.end(Status::COMPLETE);
+    event.end(conclude(event.timeline().expect("a command has a queue"), task, error))
+}
+
+/// Reports what went wrong in a task that is over.
+fn conclude(timeline: &Timeline, task: &dyn Task, error: Option<Error>) -> Status {
+    let outcome = catch_unwind(AssertUnwindSafe(|| task.finish(&timeline.context))).map_err(Error::from_panic);
+    match (error, outcome) {
+        (None, Ok(true)) => return Status::COMPLETE,
+        (None, Ok(false)) => {}
+        (Some(error), _) | (_, Err(error)) => timeline.context.report(error.reason()),
     }
     timeline.faulted.store(true, Ordering::Relaxed);
-    event.end(Code::OutOfResources.into())
+    Code::OutOfResources.into()
 }
 
 /// Works on what `event` waits for. It returns early if there is nothing to do for a while.

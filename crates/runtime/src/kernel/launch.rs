@@ -47,12 +47,13 @@ impl Command {
             arguments.push(argument);
         }
         command.kept.extend(shared.map(|shared| shared as _));
-        let launch = sandbox::run(|| lowered.prepare(&range, &arguments))?.map_err(|cause| entry.explain(cause))?;
-        let run = Run { launch, print_limit: device.profile().printf_buffer_size };
-        command.task = Some(match settings::timeout() {
-            None => Box::new(run),
-            Some(_) => Box::new(Timed(Arc::new(run))),
-        });
+        let (print_limit, is_timed) = (device.profile().printf_buffer_size, settings::timeout().is_some());
+        let prepare = || {
+            let run =
+                Run { launch: lowered.prepare(&range, &arguments).map_err(|cause| entry.explain(cause))?, print_limit };
+            Ok::<Box<dyn Task>, _>(if is_timed { Box::new(Timed(Arc::new(run))) } else { Box::new(run) })
+        };
+        command.task = Some(sandbox::run(prepare).flatten()?);
         Ok(command)
     }
 }
@@ -118,13 +119,7 @@ impl Task for Run {
     }
 
     fn finish(&self, context: &Context) -> bool {
-        let outcome = match sandbox::run(|| self.launch.finish()) {
-            Ok(outcome) => outcome,
-            Err(error) => {
-                context.report(error.reason());
-                return false;
-            }
-        };
+        let outcome = self.launch.finish();
         if !outcome.printed.is_empty() {
             os::print(&outcome.printed[..outcome.printed.len().min(self.print_limit)]);
         }

@@ -149,7 +149,9 @@ impl Kernel {
             (ParameterKind::Buffer, Argument::Shared(address)) => slot.address = address,
             (ParameterKind::Buffer | ParameterKind::Image(_), Argument::Memory(Some(memory))) => {
                 self.check_memory(index, parameter, memory)?;
-                slot.bytes.extend(memory.as_image().into_iter().flat_map(|image| image.descriptor.to_bytes()));
+                if let Some(image) = memory.as_image() {
+                    slot.bytes.extend_from_slice(&image.descriptor.to_bytes());
+                }
                 (slot.memory, slot.address, slot.size) =
                     (Some(Arc::downgrade(memory)), memory.address(), memory.size() as u64);
             }
