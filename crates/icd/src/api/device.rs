@@ -7,6 +7,13 @@ use runtime::{DeviceType, LocalMemoryType, Partition, QueueProperties, Version};
 const EXACT_FLOATS: cl_device_fp_config =
     CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
 
+// opencl-sys lacks `cl_ext_float_atomics`.
+const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: u32 = 0x4231;
+const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: u32 = 0x4232;
+const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: u32 = 0x4233;
+/// Load and store, add, and min and max: in global memory, and 16 bits up in local memory.
+const FLOAT_ATOMICS: cl_bitfield = 0b111 | 0b111 << 16;
+
 fn type_bit(device: &Device) -> cl_device_type {
     match device.inner.profile().device_type {
         DeviceType::Cpu => CL_DEVICE_TYPE_CPU,
@@ -265,6 +272,7 @@ fn language(device: &runtime::Device, query: u32) -> Option<Answer> {
     let profile = device.profile();
     let [char, short, int, long, float, double] = profile.preferred_vector_widths;
     let given = |name, bits| bit(device.has(name), bits);
+    let float_atomics = given("cl_ext_float_atomics", FLOAT_ATOMICS);
     let atomics = || {
         CL_DEVICE_ATOMIC_ORDER_RELAXED
             | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
@@ -301,13 +309,16 @@ fn language(device: &runtime::Device, query: u32) -> Option<Answer> {
         }
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => ulong(atomics()),
         CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => ulong(atomics() | CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
-        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => ulong(
-            given("__opencl_c_integer_dot_product_input_4x8bit", CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT)
-                | given("cl_khr_integer_dot_product", CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED),
-        ),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => ulong(given(
+            "cl_khr_integer_dot_product",
+            CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED,
+        )),
         // No dot product has an instruction of its own.
         CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
             ..=CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => list(&[CL_FALSE; 6]),
+        CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => ulong(float_atomics),
+        CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => ulong(given("cl_khr_fp64", float_atomics)),
+        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => ulong(0),
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => boolean(device.has("__opencl_c_generic_address_space")),
         CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
             boolean(device.has("__opencl_c_work_group_collective_functions"))

@@ -62,6 +62,7 @@ pub fn version_text(of: &str, version: Version) -> Answer {
 pub fn extension_versions(extensions: &[&str]) -> Answer {
     let version = |name| match name {
         recording::EXTENSION => recording::EXTENSION_VERSION,
+        "cl_khr_integer_dot_product" => make_version(2, 0, 0),
         _ => make_version(1, 0, 0),
     };
     named_versions(extensions.iter().map(|&name| (name, version(name))))

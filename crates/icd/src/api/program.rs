@@ -191,7 +191,7 @@ queries!(
             CL_PROGRAM_BUILD_OPTIONS => text(info.options),
             CL_PROGRAM_BUILD_LOG => text(info.log),
             CL_PROGRAM_BINARY_TYPE => uint(info.binary_type.map_or(CL_PROGRAM_BINARY_TYPE_NONE, |known| known as u32)),
-            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => size(0),
+            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => size(info.variables_size as usize),
             _ => return Err(unknown(query)),
         })
     }

@@ -25,6 +25,9 @@ const FAN_OUT: usize = 3;
 /// How far down the board a waiting thread looks.
 const SEARCH_DEPTH: usize = 64;
 
+/// Callbacks and native kernels run on it, and may expect what C's threads get.
+const STACK_SIZE: usize = 8 << 20;
+
 #[repr(align(128))]
 #[derive(Default)]
 struct Padded<T>(T);
@@ -69,7 +72,7 @@ impl Threads {
                 os::block_signals();
                 thread.run();
             };
-            if std::thread::Builder::new().name("cranecl".into()).spawn(main).is_ok() {
+            if std::thread::Builder::new().name("cranecl".into()).stack_size(STACK_SIZE).spawn(main).is_ok() {
                 self.started.fetch_add(1, SeqCst);
             }
         }

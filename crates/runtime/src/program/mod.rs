@@ -29,6 +29,8 @@ pub struct BuildInfo {
     pub options: String,
     pub log: String,
     pub binary_type: Option<BinaryType>,
+    /// The bytes of an executable's program-scope variables in global memory.
+    pub variables_size: u64,
 }
 
 #[derive(Default)]
@@ -188,7 +190,7 @@ impl Program {
         for (index, code, log) in made {
             let status = if code.is_some() { BuildStatus::Success } else { BuildStatus::Error };
             state.builds[index] =
-                Build { info: BuildInfo { status, options: text.into(), log, binary_type: None }, code };
+                Build { info: BuildInfo { status, options: text.into(), log, ..BuildInfo::default() }, code };
         }
         options.and(error.map_or(Ok(()), Err))
     }
@@ -217,7 +219,8 @@ impl Program {
     pub fn build_info(&self, device: &Device) -> Result<BuildInfo> {
         let index = self.index_of(device)?;
         let Build { info, code } = &self.state.lock().builds[index];
-        Ok(BuildInfo { binary_type: code.as_ref().map(|code| code.binary_type), ..info.clone() })
+        let variables_size = code.iter().flat_map(|code| &code.executable).map(|linked| linked.variables_size()).sum();
+        Ok(BuildInfo { variables_size, binary_type: code.as_ref().map(|code| code.binary_type), ..info.clone() })
     }
 
     /// One for each device, and empty where there is none.
