@@ -13,7 +13,7 @@ use std::ops::Range;
 const CONTEXT_BYTES: usize = 160;
 /// The most macros shown for one diagnostic.
 const MACRO_LEVELS: usize = 6;
-/// The length at which a message is cut, since names have no limit.
+/// The length at which a message is cut, since it may quote any amount of source.
 const MESSAGE_BYTES: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,7 +89,8 @@ impl Excerpts {
         lexer.next();
         let excerpt = Excerpt {
             file: sources.names[line.location.file as usize].clone(),
-            line: line.location.line as usize,
+            // `#line 0` is possible, but the renderer counts from 1.
+            line: line.location.line.max(1) as usize,
             columns_before: text[..start].chars().count(),
             text: shown.replace(|c: char| c.is_ascii_control() && c != '\t', " "),
         };

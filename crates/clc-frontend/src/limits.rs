@@ -16,10 +16,16 @@ pub const EXPANSION_PER_BYTE: usize = 8;
 pub const BRACKET_NESTING: usize = 1024;
 /// Pointers, arrays and records inside one another.
 pub const TYPE_DEPTH: usize = 256;
+/// The length of an identifier.
+pub const NAME_BYTES: usize = 4096;
 /// Overloads of one name.
 pub const OVERLOADS: usize = 1024;
 /// The depth of statements and expressions together. Each operator of a chain, and each `else if`, is one level.
 pub const TREE_DEPTH: usize = 16_384;
+/// Operands and operations in a unit, with each character of a string that initialises an array.
+pub const TREE_NODES: usize = 1 << 24;
+/// Values in one `case 1 ... 9`.
+pub const CASE_RANGE: i128 = 256;
 /// The size of a type.
 pub const OBJECT_BYTES: u64 = 1 << 40;
 /// The total size of a unit's program-scope variables and strings.

@@ -35,7 +35,7 @@ impl Op {
     }
 
     pub fn text(self) -> &'static str {
-        &"*  /  %  +  -  << >> &  ^  |  <  >  <= >= == != && || "[self as usize * 3..][..2].trim_ascii_end()
+        "*  /  %  +  -  << >> &  ^  |  <  >  <= >= == != && || "[self as usize * 3..][..2].trim_ascii_end()
     }
 
     fn assignment_text(self) -> &'static str {

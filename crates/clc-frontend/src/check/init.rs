@@ -128,6 +128,7 @@ impl Checker<'_, '_> {
     /// Returns the string's length with its terminator.
     fn string_parts(&mut self, ty: Type, offset: u64, text: &[Token], parts: &mut Parts) -> Checked<u64> {
         let (bytes, element) = (self.string_bytes(text)?, self.innermost(ty));
+        self.make_room(self.pos, bytes.len())?;
         self.reset(ty, offset, parts);
         for (index, &byte) in (0..).zip(&bytes) {
             if self.member_at(&Cursor { ty, offset, next: index }, true).is_none() {

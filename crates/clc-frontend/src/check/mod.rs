@@ -173,12 +173,24 @@ impl<'s, 'a> Checker<'s, 'a> {
             let message = format!("statements and expressions are nested more than {} deep", limits::TREE_DEPTH);
             return Err(self.session.fatal(pos, message));
         }
+        self.make_room(pos, 0)?;
         let outer = std::mem::replace(&mut self.pos, pos);
         self.depth += 1;
         let result = with_stack(self.depth, || check(self));
         self.depth -= 1;
         self.pos = outer;
         result
+    }
+
+    /// Fails if the tree would be too large with more nodes.
+    #[inline]
+    fn make_room(&self, pos: Pos, nodes: usize) -> Checked<()> {
+        if self.unit.exprs.len() + nodes <= limits::TREE_NODES {
+            return Ok(());
+        }
+        Err(self
+            .session
+            .fatal(pos, format!("the program has more than {} operands and operations", limits::TREE_NODES)))
     }
 
     fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {

@@ -4,6 +4,7 @@ use super::attributes::Requests;
 use super::convert::Purpose;
 use super::{Checker, Operand};
 use crate::arithmetic;
+use crate::limits::CASE_RANGE;
 use crate::names::Symbol;
 use crate::session::{Checked, Reported};
 use crate::source::Pos;
@@ -13,9 +14,6 @@ use crate::tree::*;
 use crate::types::{Scalar, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::mem::{replace, take};
-
-/// The most values in one `case 1 ... 9`.
-const CASE_RANGE: i128 = 256;
 
 /// Where a function's jumps can go. A *region* is the function or a statement expression, numbered in source order.
 #[derive(Default)]

@@ -45,7 +45,7 @@ impl<'s, 'a> Tokens<'s, 'a> {
             }
             self.writer.write(self.session, token);
             if token.kind == Kind::Identifier {
-                let classify = || classify(self.session, self.session.text(token.symbol));
+                let classify = || classify(self.session, token);
                 token.kind = *self.kinds.entry(token.symbol).get_or_insert_with(classify);
             }
             match token.kind {
@@ -78,7 +78,11 @@ impl<'s, 'a> Tokens<'s, 'a> {
     }
 }
 
-fn classify(session: &Session, word: &str) -> Kind {
+fn classify(session: &Session, name: Token) -> Kind {
+    let word = session.text(name.symbol);
+    if word.len() > limits::NAME_BYTES {
+        session.fatal(name.pos, format!("the name is longer than {} bytes", limits::NAME_BYTES));
+    }
     let modern = session.options.version >= Version::V2_0;
     let plain = if builtins::named_type(session, word).is_some() { Kind::Name } else { Kind::Identifier };
     let qualifier = match word {

@@ -53,7 +53,7 @@ fn long_flat_source_has_no_limit() {
         clean(build(&format!("void f(int x) {{ switch (x) {cases} x++; }}"), ""));
         clean(build(&nested(["void f(int x) { ", "x++, ", "x", "", "; }"], 30_000), ""));
         clean(build(&nested(["", "#if 1\n", "", "#endif\n", ""], 30_000), ""));
-        clean(build(&nested(["void f(int ", "é1", "", "", ");"], 300_000), ""));
+        clean(build(&nested(["#define UNUSED ", "é1", " 1", "e+", ""], 300_000), ""));
         let chain: String = (1..30_000).map(|n| format!("void f{n}(void) {{ f{}(); }}\n", n - 1)).collect();
         clean(build(&format!("void f0(void);\n{chain}"), ""));
     });
@@ -68,6 +68,9 @@ fn explosions_are_refused() {
     let looping: [(&str, &[u8]); 1] = [("self.h", b"#include \"self.h\"")];
     assert_refused(build_with(looping[0].1, "", &Target::FULL, &looping), "#include is nested");
     assert_refused(build("constant char big[1L << 32] = {1};", ""), "variables and strings exceed");
+    let text = format!("#define S \"{}\"\nconstant char s[] = ", "x".repeat(1 << 20));
+    assert_refused(build(&nested([&text, "S ", "", "", ";"], 17), ""), "operands and operations");
+    assert_refused(build(&"x".repeat(limits::NAME_BYTES + 1), ""), "name is longer");
     assert_refused(build("typedef int huge[1L << 30][1L << 30];", ""), "larger than");
 }
 
