@@ -104,7 +104,19 @@ impl Call<'_, '_> {
             let start = Pointer { object, offset: 0, ..pointer };
             Pointer { offset: pointer.offset.wrapping_sub(self.address(start)), ..start }
         };
-        (1..homes.len()).map(ObjectId::new).filter(is_candidate).map(relative).find(fits)
+        (1..homes.len())
+            .map(ObjectId::new)
+            .filter(is_candidate)
+            .map(relative)
+            .find(fits)
+            .or_else(|| self.is_shared(pointer.offset, size).then_some(pointer))
+    }
+
+    fn is_shared(&self, address: u64, size: u64) -> bool {
+        let ranges = self.worker.launch.shared.as_deref().unwrap_or_default();
+        let nearest = ranges[..ranges.partition_point(|&(start, _)| start as u64 <= address)].last();
+        nearest
+            .is_some_and(|&(start, length)| length.checked_sub(size).is_some_and(|last| address - start as u64 <= last))
     }
 
     fn locate(&self, pointer: Pointer, size: u64, usage: Usage) {

@@ -79,6 +79,9 @@ pub struct Launch {
     pub(crate) kernel: Arc<Kernel>,
     pub(crate) header: Header,
     pub(crate) geometry: Geometry,
+    /// The address and size of each allocation of shared virtual memory, in rising order. The kernel may follow a pointer
+    /// that it has loaded into any of them.
+    pub shared: Option<Arc<[(usize, u64)]>>,
     first: Arc<Variant>,
     /// The code that has taken over.
     better: OnceLock<Arc<Variant>>,
@@ -104,7 +107,19 @@ impl Launch {
         is_familiar: bool,
     ) -> Self {
         let (better, progress, is_stopped, printed_bytes, report) = Default::default();
-        Self { kernel, header, geometry, first, is_familiar, better, progress, is_stopped, printed_bytes, report }
+        Self {
+            kernel,
+            header,
+            geometry,
+            shared: None,
+            first,
+            is_familiar,
+            better,
+            progress,
+            is_stopped,
+            printed_bytes,
+            report,
+        }
     }
 
     /// How many pieces the launch has that can run apart: work-groups, or parts of rows if the kernel cannot tell.
@@ -124,7 +139,7 @@ impl Launch {
     /// of threads may do so at once. A kernel that has become hot changes to better code between calls.
     ///
     /// # Safety
-    /// The memory of every argument must be valid for reads and writes.
+    /// The memory of every argument, and all of `shared`, must be valid for reads and writes.
     pub unsafe fn run(&self, pieces: Range<u64>) {
         let (variant, count) = (self.better.get().unwrap_or(&self.first), pieces.end - pieces.start);
         if self.is_stopped.load(Relaxed) {

@@ -28,5 +28,5 @@ pub use kernel::{Error, Kernel, Stage};
 pub use launch::{Argument, Fault, FaultKind, Launch, NdRange, Outcome, PRINTF_BUFFER_SIZE, make_loops_stoppable};
 pub use library::MAX_GROUP_SIZE;
 pub use opt::Effort;
-pub use program::{KernelInfo, LinkError, ParameterInfo, ParameterKind, Program};
+pub use program::{KernelInfo, LinkError, ParameterInfo, ParameterKind, Part, Program};
 pub use tiers::force_backend;

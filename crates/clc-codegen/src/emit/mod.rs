@@ -23,6 +23,8 @@ pub type Parts<'e> = SmallVec<[Number<'e>; 4]>;
 #[derive(Default)]
 pub struct Output {
     pub module: ir::Module,
+    /// In a kernel's general form, the parameter that describes the whole range.
+    pub whole: Option<usize>,
     /// By name and the type of the first parameter.
     routines: FxHashMap<(&'static str, Scalar), FunctionId>,
     /// The library's own objects, by name and element.
@@ -85,6 +87,11 @@ impl Emitter {
 
     pub fn module(&self) -> RefMut<'_, ir::Module> {
         RefMut::map(self.output.borrow_mut(), |output| &mut output.module)
+    }
+
+    /// See [`Output::whole`].
+    pub fn whole(&self) -> Option<usize> {
+        self.output.borrow().whole
     }
 
     fn wrap(&self, value: ir::Value, ty: Scalar) -> Number<'_> {

@@ -4,6 +4,7 @@ use super::space::LOCAL_FENCE;
 use super::{Call, one};
 use crate::emit::{Emitter, Number, Parts};
 use crate::ir::{Op, Query};
+use crate::program::Whole;
 use cranecl_clc_frontend::types::{AddressSpace, Scalar};
 
 pub fn query(name: &str) -> Option<Query> {
@@ -20,20 +21,36 @@ pub fn query(name: &str) -> Option<Query> {
 }
 
 fn ask(emitter: &Emitter, query: Query, dimension: u8) -> Number<'_> {
-    emitter.op(Op::WorkItem(query, dimension), &[], Scalar::ULong)
+    let in_part = || emitter.op(Op::WorkItem(query, dimension), &[], Scalar::ULong);
+    let of_whole = |field| ask_whole(emitter, field, dimension);
+    match query {
+        Query::GlobalSize => of_whole(Whole::GlobalSize),
+        Query::GroupCount => of_whole(Whole::GroupCount),
+        Query::GlobalOffset => of_whole(Whole::GlobalOffset),
+        Query::GroupId => of_whole(Whole::FirstGroup).map(|first| first + in_part()),
+        _ => None,
+    }
+    .unwrap_or_else(in_part)
+}
+
+/// It is `None` unless this is a kernel's general form, which runs over a part of the range.
+fn ask_whole(emitter: &Emitter, field: Whole, dimension: u8) -> Option<Number<'_>> {
+    Some(emitter.argument(emitter.whole()?, field.offset(dimension), Scalar::ULong))
+}
+
+pub fn enqueued_local_size(emitter: &Emitter, dimension: u8) -> Number<'_> {
+    ask_whole(emitter, Whole::EnqueuedLocalSize, dimension).unwrap_or_else(|| ask(emitter, Query::LocalSize, dimension))
 }
 
 /// Past the third dimension, sizes are 1 and the rest is 0.
-fn ask_any(query: Query, dimension: Number) -> Number {
+fn ask_any<'e>(query: Query, dimension: Number<'e>, ask: impl Fn(u8) -> Number<'e>) -> Number<'e> {
     let emitter = dimension.emitter;
     let is_size = matches!(query, Query::GlobalSize | Query::LocalSize | Query::GroupCount);
     let beyond = || emitter.int(Scalar::ULong, is_size.into());
     match dimension.known() {
-        Some(known @ 0..3) => ask(emitter, query, known as u8),
+        Some(known @ 0..3) => ask(known as u8),
         Some(_) => beyond(),
-        None => {
-            (0..3).fold(beyond(), |rest, each| rest.unless(dimension.eq(i64::from(each)), ask(emitter, query, each)))
-        }
+        None => (0..3).fold(beyond(), |rest, each| rest.unless(dimension.eq(i64::from(each)), ask(each))),
     }
 }
 
@@ -56,7 +73,9 @@ pub fn group_size(emitter: &Emitter) -> Number<'_> {
 pub fn call<'e>(call: &Call<'_, 'e>) -> Option<Parts<'e>> {
     let emitter = call.emitter;
     if let Some(query) = query(call.name) {
-        return Some(one(ask_any(query, call.scalar(0))));
+        let is_enqueued = call.name == "get_enqueued_local_size";
+        let ask = |each| if is_enqueued { enqueued_local_size(emitter, each) } else { ask(emitter, query, each) };
+        return Some(one(ask_any(query, call.scalar(0), ask)));
     }
     Some(match call.name {
         "get_work_dim" => one(ask(emitter, Query::Dimensions, 0).to(Scalar::UInt)),

@@ -8,7 +8,7 @@ use crate::ir::cfg::Block;
 use crate::ir::{self, Inline, Op, Storage};
 use crate::program::Symbol;
 use cranecl_clc_frontend::tree::{Body, ExprId, FunctionId, LocalId, Location, Unit};
-use cranecl_clc_frontend::types::{Scalar, Type};
+use cranecl_clc_frontend::types::{AddressSpace, Scalar, Type};
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, OnceCell, RefCell};
 
@@ -124,7 +124,11 @@ impl<'e> Lowering<'e> {
         };
         let part_types = layout::part_types(types, local.ty);
         let parts = match local.ty {
-            Type::Pointer(pointer) => memory(types.size(types[pointer].ty).max(1)).parts(),
+            Type::Pointer(pointer) => {
+                let start = memory(types.size(types[pointer].ty).max(1));
+                let has_offset = self.emitter.whole().is_some() && types[pointer].space != AddressSpace::Local;
+                if has_offset { start.step(self.emitter.argument(index, 0, Scalar::Long), 1) } else { start }.parts()
+            }
             Type::Image(..) => {
                 [memory(1).object].into_iter().chain(scalars(0, Scalar::UInt, part_types.len() - 1)).collect()
             }

@@ -36,7 +36,13 @@ impl From<LinkError> for Error {
     }
 }
 
-pub fn kernel(linked: &Linked, variables: &Variables, kernel: Symbol<FunctionId>) -> Result<ir::Module, Error> {
+/// `whole` asks for the general form, and is the index of its last parameter.
+pub fn kernel(
+    linked: &Linked,
+    variables: &Variables,
+    kernel: Symbol<FunctionId>,
+    whole: Option<usize>,
+) -> Result<ir::Module, Error> {
     let reached = linked.reached_from(&[kernel])?;
     let mut context = Context {
         linked,
@@ -46,6 +52,7 @@ pub fn kernel(linked: &Linked, variables: &Variables, kernel: Symbol<FunctionId>
         lines: RefCell::default(),
         failure: RefCell::default(),
     };
+    context.output.borrow_mut().whole = whole;
     context.add_globals(variables, &reached.globals);
     for symbol in reached.functions {
         let lowered = function::lower(&context, symbol, symbol == kernel);

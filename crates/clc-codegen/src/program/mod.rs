@@ -1,14 +1,18 @@
 //! Linked programs, and what the runtime needs to know of their kernels.
 
+mod general;
 mod link;
 mod variables;
 
+pub use general::Part;
+pub(crate) use general::Whole;
 pub(crate) use link::{Linked, Symbol};
 pub(crate) use variables::Variables;
 
 use crate::image::{DESCRIPTOR_SIZE, FIXED_SIZE, SAMPLER_SIZE};
 use crate::ir::{self, Memory};
 use crate::{Error, Kernel};
+use cranecl_clc_frontend::Version;
 use cranecl_clc_frontend::tree::{Attributes, FunctionId, Param, Unit};
 use cranecl_clc_frontend::types::{AddressSpace, ImageKind, Type};
 use std::sync::{Arc, OnceLock};
@@ -69,14 +73,19 @@ pub struct KernelInfo {
     pub attributes: Attributes,
     /// Whether its unit was compiled with `-cl-kernel-arg-info`.
     pub has_argument_info: bool,
+    /// Whether its language or its options promise that the local size divides the global size.
+    pub needs_uniform_groups: bool,
 }
+
+/// A kernel's ordinary form and its general one.
+type Forms = [OnceLock<Arc<Kernel>>; 2];
 
 /// Units whose references to one another are resolved. It is `Send` and `Sync`.
 pub struct Program {
     linked: Linked,
     variables: Variables,
     infos: Vec<KernelInfo>,
-    kernels: Vec<(Symbol<FunctionId>, OnceLock<Arc<Kernel>>)>,
+    kernels: Vec<(Symbol<FunctionId>, Forms)>,
 }
 
 impl Program {
@@ -95,6 +104,7 @@ impl Program {
                 parameters: function.params.iter().map(parameter).collect(),
                 attributes: function.attributes.clone(),
                 has_argument_info: unit.options.kernel_arg_info,
+                needs_uniform_groups: unit.options.version < Version::V2_0 || unit.options.uniform_work_group_size,
             }
         };
         let infos = symbols.iter().map(describe).collect();
@@ -102,7 +112,7 @@ impl Program {
         Ok(Self {
             infos,
             variables,
-            kernels: symbols.into_iter().map(|symbol| (symbol, OnceLock::new())).collect(),
+            kernels: symbols.into_iter().map(|symbol| (symbol, Forms::default())).collect(),
             linked,
         })
     }
@@ -123,17 +133,40 @@ impl Program {
 
     /// The IR of an entry of `kernels`, and of all that it reaches. It needs 1 MB of stack.
     pub fn lower(&self, index: usize) -> Result<ir::Module, Error> {
-        let parameters = self.infos[index].parameters.iter().map(|parameter| parameter.kind.to_ir()).collect();
-        Ok(ir::Module { parameters, ..crate::lower::kernel(&self.linked, &self.variables, self.kernels[index].0)? })
+        self.lower_form(index, false)
+    }
+
+    fn lower_form(&self, index: usize, is_general: bool) -> Result<ir::Module, Error> {
+        let to_ir = |parameter: &ParameterInfo| match parameter.kind {
+            ParameterKind::Buffer if is_general => ir::Parameter { size: size_of::<u64>(), ..parameter.kind.to_ir() },
+            kind => kind.to_ir(),
+        };
+        let mut parameters: Vec<_> = self.infos[index].parameters.iter().map(to_ir).collect();
+        let whole = is_general.then_some(parameters.len());
+        parameters.extend(whole.map(|_| ParameterKind::Value(general::WHOLE_SIZE).to_ir()));
+        Ok(ir::Module {
+            parameters,
+            ..crate::lower::kernel(&self.linked, &self.variables, self.kernels[index].0, whole)?
+        })
     }
 
     /// An entry of `kernels`, which is lowered the first time that it is asked for. It needs 1 MB of stack.
     pub fn kernel(&self, index: usize) -> Result<Arc<Kernel>, Error> {
-        let slot = &self.kernels[index].1;
+        self.form(index, false)
+    }
+
+    /// The same kernel for a [`Part`] of a range, with 8 bytes of offset for each buffer and `Part::whole` as one more
+    /// argument.
+    pub fn general_kernel(&self, index: usize) -> Result<Arc<Kernel>, Error> {
+        self.form(index, true)
+    }
+
+    fn form(&self, index: usize, is_general: bool) -> Result<Arc<Kernel>, Error> {
+        let slot = &self.kernels[index].1[usize::from(is_general)];
         if let Some(kernel) = slot.get() {
             return Ok(kernel.clone());
         }
-        let module = self.lower(index)?;
+        let module = self.lower_form(index, is_general)?;
         Ok(slot.get_or_init(|| Kernel::new(module)).clone())
     }
 }

@@ -88,7 +88,7 @@ queries!(
             CL_MEM_CONTEXT => pointer(memory.context.handle()),
             CL_MEM_ASSOCIATED_MEMOBJECT => pointer(memory.parent.as_ref().map(Ref::handle)),
             CL_MEM_OFFSET => size(inner.offset()),
-            CL_MEM_USES_SVM_POINTER => boolean(inner.is_shared()),
+            CL_MEM_USES_SVM_POINTER => boolean(inner.shared_allocation().is_some()),
             CL_MEM_PROPERTIES => list(&memory.properties),
             _ => return Err(unknown(query)),
         })

@@ -37,6 +37,7 @@ macro_rules! query {
 mod api;
 mod faults;
 mod guest;
+mod shared;
 
 use opencl_sys::*;
 use std::ffi::{CStr, CString, c_char, c_void};

@@ -1,13 +1,13 @@
 //! From a kernel and its arguments to a command.
 
-use super::{Kernel, Range, Slot, watchdog};
-use crate::command::Task;
-use crate::{Access, AddressSpace, Command, Context, Device, ParameterKind, Queue, Result};
-use crate::{error, os, require, sandbox, settings};
-use cranecl_clc_codegen::{self as codegen, FaultKind, Launch};
-use smallvec::SmallVec;
-use std::sync::Arc;
-use std::time::Duration;
+use super::range::is_uniform;
+use super::run::Run;
+use super::{Entry, Kernel, Range, Slot};
+use crate::{Access, AddressSpace, Command, Device, ParameterKind, Queue, Result, error, require, sandbox};
+use cranecl_clc_codegen::{self as codegen, Launch, NdRange, Part};
+use smallvec::{SmallVec, smallvec};
+
+type Arguments<'a> = SmallVec<[codegen::Argument<'a>; 12]>;
 
 impl Command {
     /// Runs a kernel with the arguments that it has now. Its first launch compiles it, before this returns.
@@ -15,53 +15,74 @@ impl Command {
         queue.context().check_owns(kernel.program().context(), "the kernel")?;
         let device = queue.device();
         let entry = kernel.entry(device).map_err(|error| error.with_code(crate::Code::InvalidProgramExecutable))?;
-        let slots = kernel.slots.lock();
-        let mut command = Self::nothing();
+        let (slots, shared) = (kernel.slots.lock(), queue.context().shared.snapshot());
+        let (mut command, mut arguments, mut has_offsets) = (Self::nothing(), Arguments::new(), false);
         for (index, slot) in slots.iter().enumerate() {
-            require!(slot.is_set, InvalidKernelArgs, "{} has not been set", kernel.describe_parameter(index));
-            if let Some(memory) = &slot.memory {
-                let released = || error!(InvalidKernelArgs, "{} has been released", kernel.describe_parameter(index));
-                let memory = memory.upgrade().ok_or_else(released)?;
-                memory.check_usable_on(queue)?;
-                command.kept.push(memory);
-            }
-        }
-        let shared = queue.context().shared.snapshot();
-        let Some(range) = range.resolve(device.profile(), entry.info().attributes.reqd_work_group_size)? else {
-            return Ok(command);
-        };
-        let lowered = entry.lowered()?;
-        kernel.check_resources(device, lowered, &slots)?;
-        let mut arguments = SmallVec::<[_; 12]>::new();
-        for (index, slot) in slots.iter().enumerate() {
+            let unusable = |cause: &str| error!(InvalidKernelArgs, "{} {cause}", kernel.describe_parameter(index));
             let mut argument = codegen::Argument { address: slot.address, size: slot.size, bytes: &slot.bytes };
-            if slot.address != 0 && slot.memory.is_none() {
-                let name = || kernel.describe_parameter(index);
-                let stray = || {
-                    error!(InvalidKernelArgs, "{} is {:#x}, which is not shared virtual memory", name(), slot.address)
-                };
-                let (start, size) =
-                    shared.as_ref().and_then(|shared| shared.range_of(slot.address)).ok_or_else(stray)?;
-                argument.size = size - (slot.address - start) as u64;
+            if !slot.is_set {
+                return Err(unusable("has not been set"));
+            } else if let Some(memory) = &slot.memory {
+                let memory = memory.upgrade().ok_or_else(|| unusable("has been released"))?;
+                memory.check_usable_on(queue)?;
+                // Pointers into shared memory may move through their whole allocation, even those that came from a buffer.
+                if let Some(allocation) = memory.shared_allocation().filter(|_| memory.as_image().is_none()) {
+                    (argument.address, argument.size) = allocation;
+                }
+                command.kept.push(memory);
+            } else if slot.address != 0 {
+                let allocation = shared.as_deref().and_then(|shared| shared.range_of(slot.address));
+                (argument.address, argument.size) =
+                    allocation.ok_or_else(|| unusable("is not in shared virtual memory"))?;
             }
+            has_offsets |= argument.address != slot.address;
             arguments.push(argument);
         }
-        command.kept.extend(shared.map(|shared| shared as _));
-        let (print_limit, is_timed) = (device.profile().printf_buffer_size, settings::timeout().is_some());
+        let Some(range) = range.resolve(device, entry.info())? else { return Ok(command) };
+        let lowered = entry.lowered()?;
+        kernel.check_resources(device, lowered, &slots)?;
         let prepare = || {
-            let run =
-                Run { launch: lowered.prepare(&range, &arguments).map_err(|cause| entry.explain(cause))?, print_limit };
-            Ok::<Box<dyn Task>, _>(if is_timed { Box::new(Timed(Arc::new(run))) } else { Box::new(run) })
+            let launches = if has_offsets || !is_uniform(range.global, range.local) {
+                prepare_general(entry, range, &arguments, &slots)?
+            } else {
+                smallvec![lowered.prepare(&range, &arguments)?]
+            };
+            Ok(Run::task(launches, shared, device.profile().printf_buffer_size))
         };
-        command.task = Some(sandbox::run(prepare).flatten()?);
+        command.task = Some(sandbox::run(|| prepare().map_err(|cause| entry.explain(cause))).flatten()?);
         Ok(command)
     }
+}
+
+/// For a range whose last groups are smaller, or pointers that start inside their allocations.
+#[cold]
+fn prepare_general(
+    entry: &Entry,
+    range: NdRange,
+    arguments: &[codegen::Argument<'_>],
+    slots: &[Slot],
+) -> Result<SmallVec<[Launch; 1]>, codegen::Error> {
+    let general = entry.executable.general_kernel(entry.index)?;
+    let offset =
+        |(argument, slot): (&codegen::Argument, &Slot)| ((slot.address - argument.address) as u64).to_le_bytes();
+    let offsets: Vec<_> = arguments.iter().zip(slots).map(offset).collect();
+    let prepare = |part: Part| {
+        let mut arguments = Arguments::from_slice(arguments);
+        for ((argument, offset), parameter) in arguments.iter_mut().zip(&offsets).zip(&entry.info().parameters) {
+            if parameter.kind == ParameterKind::Buffer {
+                argument.bytes = offset;
+            }
+        }
+        arguments.push(codegen::Argument { bytes: &part.whole, ..Default::default() });
+        general.prepare(&part.range, &arguments)
+    };
+    Part::all_of(range).map(prepare).collect()
 }
 
 impl Kernel {
     /// The group size that a launch over this range gets if it names none.
     pub fn suggested_group_size(&self, device: &Device, range: Range<'_>) -> Result<[u64; 3]> {
-        let resolved = range.resolve(device.profile(), self.required_group_size(device)?)?;
+        let resolved = range.resolve(device, self.entry(device)?.info())?;
         Ok(resolved.ok_or_else(|| error!(InvalidGlobalWorkSize, "global size {:?} is empty", range.global))?.local)
     }
 
@@ -96,65 +117,5 @@ impl Kernel {
         check(read, profile.max_read_image_args.into(), "images to read")?;
         check(written, profile.max_write_image_args.into(), "images to write")?;
         check(samplers, profile.max_samplers.into(), "samplers")
-    }
-}
-
-pub(super) struct Run {
-    pub launch: Launch,
-    print_limit: usize,
-}
-
-impl Task for Run {
-    fn pieces(&self) -> u64 {
-        self.launch.piece_count()
-    }
-
-    fn estimate(&self) -> Option<Duration> {
-        self.launch.estimate()
-    }
-
-    fn run(&self, groups: std::ops::Range<u64>) -> Result<()> {
-        // SAFETY: the command keeps the memory of every argument alive.
-        sandbox::run(|| unsafe { self.launch.run(groups) })
-    }
-
-    fn finish(&self, context: &Context) -> bool {
-        let outcome = self.launch.finish();
-        if !outcome.printed.is_empty() {
-            os::print(&outcome.printed[..outcome.printed.len().min(self.print_limit)]);
-        }
-        for fault in &outcome.faults {
-            match settings::timeout().filter(|_| fault.kind == FaultKind::Stopped) {
-                Some(limit) => context.report(&format!("{} (CRANECL_TIMEOUT is {limit:?})", fault.message.trim_end())),
-                None => context.report(fault.message.trim_end()),
-            }
-        }
-        !outcome.failed
-    }
-}
-
-/// A run that the watchdog stops if it takes too long.
-struct Timed(Arc<Run>);
-
-impl Task for Timed {
-    fn pieces(&self) -> u64 {
-        self.0.pieces()
-    }
-
-    fn estimate(&self) -> Option<Duration> {
-        self.0.estimate()
-    }
-
-    fn start(&self) {
-        watchdog::watch(self.0.clone());
-    }
-
-    fn run(&self, groups: std::ops::Range<u64>) -> Result<()> {
-        self.0.run(groups)
-    }
-
-    fn finish(&self, context: &Context) -> bool {
-        watchdog::forget(&self.0);
-        self.0.finish(context)
     }
 }

@@ -2,6 +2,7 @@
 
 mod launch;
 mod range;
+mod run;
 mod watchdog;
 
 pub use range::Range;

@@ -1,6 +1,6 @@
 //! The range of a launch: its checks, and the work-group size when the caller gives none.
 
-use crate::{Profile, Result, Version, require};
+use crate::{Device, KernelInfo, Profile, Result, Version, require};
 use cranecl_clc_codegen::NdRange;
 
 /// The largest group that is chosen unasked, where a smaller one divides the range.
@@ -25,7 +25,8 @@ fn padded(values: &[usize], filler: u64) -> [u64; 3] {
 
 impl Range<'_> {
     /// It is `None` if there are no work-items.
-    pub(crate) fn resolve(&self, profile: &Profile, required: Option<[u64; 3]>) -> Result<Option<NdRange>> {
+    pub(crate) fn resolve(&self, device: &Device, kernel: &KernelInfo) -> Result<Option<NdRange>> {
+        let (profile, required) = (device.profile(), kernel.attributes.reqd_work_group_size);
         let (given, dimensions) = (self.global, self.global.len());
         require!(
             (1..=3).contains(&dimensions),
@@ -46,20 +47,29 @@ impl Range<'_> {
         let has_offsets = profile.version > Version::V1_0;
         require!(has_offsets || offset == [0; 3], InvalidGlobalOffset, "global offset {shown:?} needs OpenCL 1.1");
         let local = match self.local.map(|local| padded(local, 1)).or(required) {
-            Some(local) => self.check_group(local, global, profile, required).map(|()| local)?,
+            Some(local) => {
+                self.check_group(local, profile, required)?;
+                let may_differ = device.has_non_uniform_groups() && !kernel.needs_uniform_groups;
+                let divides = may_differ || is_uniform(global, local);
+                require!(
+                    divides,
+                    InvalidWorkGroupSize,
+                    "local size {} does not divide global size {given:?}",
+                    self.show(local)
+                );
+                local
+            }
             None => default_group(global, profile),
         };
         Ok(Some(NdRange { dimensions: dimensions as u32, offset, global, local }))
     }
 
-    fn check_group(
-        &self,
-        local: [u64; 3],
-        global: [u64; 3],
-        profile: &Profile,
-        required: Option<[u64; 3]>,
-    ) -> Result<()> {
-        let shown = || local[..self.global.len()].iter().map(u64::to_string).collect::<Vec<_>>().join("x");
+    fn show(&self, size: [u64; 3]) -> String {
+        size[..self.global.len()].iter().map(u64::to_string).collect::<Vec<_>>().join("x")
+    }
+
+    fn check_group(&self, local: [u64; 3], profile: &Profile, required: Option<[u64; 3]>) -> Result<()> {
+        let shown = || self.show(local);
         if let Some(required) = required {
             require!(
                 local == required,
@@ -75,10 +85,12 @@ impl Range<'_> {
         let limits = profile.max_work_item_sizes;
         let fits = (0..3).all(|axis| local[axis] <= limits[axis] as u64);
         require!(fits, InvalidWorkItemSize, "local size {} exceeds this device's item sizes {limits:?}", shown());
-        let divides = (0..3).all(|axis| global[axis].is_multiple_of(local[axis]));
-        require!(divides, InvalidWorkGroupSize, "local size {} does not divide global size {:?}", shown(), self.global);
         Ok(())
     }
+}
+
+pub(super) fn is_uniform(global: [u64; 3], local: [u64; 3]) -> bool {
+    (0..3).all(|axis| global[axis].is_multiple_of(local[axis]))
 }
 
 /// The largest multiple of `step`, up to `most`, that divides `size`.

@@ -1,6 +1,6 @@
 //! The thread that stops kernels after `CRANECL_TIMEOUT`.
 
-use super::launch::Run;
+use super::run::Run;
 use crate::sync::{Lock, PerProcess};
 use crate::{os, settings};
 use std::sync::Arc;
@@ -37,7 +37,7 @@ fn patrol(limit: Duration) {
     os::block_signals();
     loop {
         let mut watched = WATCHED.get().lock();
-        watched.runs.extract_if(.., |(started, _)| started.elapsed() >= limit).for_each(|(_, run)| run.launch.stop());
+        watched.runs.extract_if(.., |(started, _)| started.elapsed() >= limit).for_each(|(_, run)| run.stop());
         let oldest = watched.runs.first().map_or(Duration::ZERO, |(started, _)| started.elapsed());
         drop(watched);
         std::thread::sleep(limit.saturating_sub(oldest).max(SHORTEST_SLEEP));

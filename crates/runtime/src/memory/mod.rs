@@ -8,7 +8,7 @@ mod window;
 
 pub use flags::{MapAccess, MemoryFlags};
 pub use image::{Image, ImageShape};
-pub(crate) use shared::SharedMemory;
+pub(crate) use shared::{SharedMemory, Snapshot};
 pub use window::{Pitches, Window};
 
 use crate::device::Reservation;
@@ -34,7 +34,7 @@ impl HostPointer {
 enum Backing {
     Own { _storage: Storage, _reservation: Reservation },
     Host { _reservation: Reservation },
-    Shared { _allocation: Arc<shared::Allocation> },
+    Shared(Arc<shared::Allocation>),
     Parent(Arc<Memory>),
 }
 
@@ -72,10 +72,10 @@ impl Memory {
     /// With `COPY_HOST_PTR`, the caller must write every byte.
     fn allocate(context: Arc<Context>, flags: MemoryFlags, size: usize, host: Option<HostPointer>) -> Result<Self> {
         if let Some(HostPointer(address)) = host.filter(|_| flags.contains(MemoryFlags::USE_HOST_PTR))
-            && let Some(_allocation) =
+            && let Some(allocation) =
                 context.shared_around(address, size).map_err(|error| error.with_code(Code::InvalidBufferSize))?
         {
-            return Ok(Self::new(context, flags, address, size, Backing::Shared { _allocation }));
+            return Ok(Self::new(context, flags, address, size, Backing::Shared(allocation)));
         }
         let devices = context.devices();
         let mut able = devices.iter().filter(|device| device.allows_allocation(size as u64));
@@ -142,9 +142,13 @@ impl Memory {
         if let Backing::Parent(parent) = &self.backing { Some(parent) } else { None }
     }
 
-    /// Whether its bytes are shared virtual memory.
-    pub fn is_shared(&self) -> bool {
-        self.parent().map_or(matches!(self.backing, Backing::Shared { .. }), |parent| parent.is_shared())
+    /// The address and the size of the allocation of shared virtual memory that its bytes are in, if they are in one.
+    pub fn shared_allocation(&self) -> Option<(usize, u64)> {
+        match &self.backing {
+            Backing::Shared(allocation) => Some(allocation.range()),
+            Backing::Parent(parent) => parent.shared_allocation(),
+            _ => None,
+        }
     }
 
     pub fn map_count(&self) -> usize {

@@ -25,6 +25,10 @@ impl Allocation {
         self.storage.address()
     }
 
+    pub fn range(&self) -> (usize, u64) {
+        (self.start(), self.size as u64)
+    }
+
     /// The bytes from an address inside it to its end.
     pub fn room_from(&self, address: usize) -> usize {
         self.start() + self.size - address
@@ -72,7 +76,7 @@ impl SharedMemory {
         let mut table = self.is_used.load(Ordering::Acquire).then(|| self.table.lock())?;
         let Table { allocations, snapshot } = &mut *table;
         let take = || {
-            let ranges = allocations.values().map(|allocation| (allocation.start(), allocation.size as u64)).collect();
+            let ranges = allocations.values().map(|allocation| allocation.range()).collect();
             Arc::new(Snapshot { ranges, _allocations: allocations.values().cloned().collect() })
         };
         Some(snapshot.get_or_insert_with(take).clone())
@@ -160,7 +164,7 @@ impl Command {
     /// Copies between pointers, each to shared virtual memory or to any other of the host's.
     pub fn copy_shared(queue: &Queue, source: HostPointer, target: HostPointer, size: usize) -> Result<Self> {
         let (source, target) = (Window::of_host(source, size)?, Window::of_host(target, size)?);
-        require!(!source.overlaps(&target), MemCopyOverlap, "the source and the destination overlap");
+        source.check_apart_from(&target)?;
         Self::copy(queue, source.clone(), target.clone())?.keeping(queue, &[source, target])
     }
 

@@ -127,8 +127,19 @@ impl Window {
         self.address + self.pitches.span_of(self.extent).expect("it was checked when the window was made")
     }
 
+    pub(crate) fn check_apart_from(&self, other: &Self) -> Result<()> {
+        let (extent, Pitches { row, slice }, distance) =
+            (self.extent, self.pitches, self.address.abs_diff(other.address));
+        require!(
+            !self.overlaps(other),
+            MemCopyOverlap,
+            "regions of {extent:?} with pitches {row} and {slice} overlap when they start {distance} bytes apart"
+        );
+        Ok(())
+    }
+
     /// Whether any byte is in both.
-    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+    fn overlaps(&self, other: &Self) -> bool {
         if self.end() <= other.address || other.end() <= self.address {
             return false;
         }

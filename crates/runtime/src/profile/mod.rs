@@ -126,7 +126,7 @@ impl Default for Profile {
             error_correction_support: false,
             out_of_order_queues: true,
             native_kernels: true,
-            svm_capabilities: 0,
+            svm_capabilities: SvmCapabilities::all().bits(),
             non_uniform_work_group_support: true,
             image_support: true,
             image2d_max_width: 16384,

@@ -28,7 +28,7 @@ impl Command {
                     let (from, to) = (from.format(), to.format());
                     require!(from == to, ImageFormatMismatch, "the images have the formats {from:?} and {to:?}");
                 }
-                require!(!source.overlaps(&target), MemCopyOverlap, "the source and the destination overlap");
+                source.check_apart_from(&target)?;
             }
             (None, None) => {}
         }

@@ -78,3 +78,38 @@ fn a_small_stack_is_enough_to_build_and_launch() {
     };
     assert_eq!(std::thread::Builder::new().stack_size(64 << 10).spawn(work).unwrap().join().unwrap(), [900]);
 }
+
+#[test]
+fn the_last_groups_of_a_non_uniform_range_are_smaller_and_know_the_whole() {
+    let rig = Rig::new();
+    let program = rig.source(
+        "kernel void k(global uint *out, uint d) {
+            local uint arrived;
+            arrived = 0;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            atomic_inc(&arrived);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[get_global_linear_id()] = arrived << 24 | get_global_offset(d) << 20 | get_num_groups(d) << 16
+                | get_enqueued_local_size(d) << 12 | get_local_size(d) << 8 | get_group_id(d) << 4 | get_local_id(d);
+        }",
+    );
+    program.build(rig.context.devices(), "-cl-std=CL3.0").unwrap();
+    let (kernel, global, local) = (Kernel::new(&program, "k").unwrap(), [11, 5, 2], [4, 2, 3]);
+    for d in 0..3 {
+        kernel.set_argument(1, Argument::Value(&(d as u32).to_ne_bytes())).unwrap();
+        for (index, word) in rig.launch(&kernel, &global, Some(&local)).unwrap().into_iter().enumerate() {
+            let id = [index % 11, index / 11 % 5, index / 55];
+            let size = [0, 1, 2].map(|axis| local[axis].min(global[axis] - id[axis] / local[axis] * local[axis]));
+            let fields = [0, global[d].div_ceil(local[d]), local[d], size[d], id[d] / local[d], id[d] % local[d]];
+            assert_eq!(
+                word as usize,
+                fields.into_iter().fold(size.iter().product(), |word: usize, field| word << 4 | field)
+            );
+        }
+    }
+    drop(kernel);
+    program.build(rig.context.devices(), "-cl-std=CL3.0 -cl-uniform-work-group-size").unwrap();
+    let kernel = Kernel::new(&program, "k").unwrap();
+    kernel.set_argument(1, Argument::Value(&[0; 4])).unwrap();
+    assert_refused(rig.launch(&kernel, &global, Some(&local)), Code::InvalidWorkGroupSize, "does not divide");
+}
