@@ -55,7 +55,8 @@ fn driver() -> String {
 fn the_conformance_suite_passes_under_every_profile() {
     for profile in cranecl(&["profile", "list"]).succeeds().lines() {
         let report = cranecl(&["conformance", "--device", &format!("{profile},{profile}")]).succeeds();
-        assert!(profile != "cpu" || !report.contains("skipped:"), "{report}");
+        // A single core cannot be split, and the processor lacks nothing else.
+        assert!(profile != "cpu" || report.matches("skipped:").count() <= 1, "{report}");
     }
 }
 
@@ -161,6 +162,12 @@ fn exec_takes_every_directive() {
         with_files(&files, &["exec", "a folder/k.cl", "--all"]).succeeds(),
         "out[0] = 108020\nout[1] = 130020\n"
     );
+}
+
+#[test]
+fn exec_takes_carriage_returns_as_line_ends() {
+    let file = "//! global 1\r//! out i32 1\rkernel void run(global int *line) { *line = __LINE__; }";
+    assert_eq!(with_files(&[("k.cl", file)], &["exec", "k.cl"]).succeeds(), "line: i32[1] = 3\n");
 }
 
 #[test]

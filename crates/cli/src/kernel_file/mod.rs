@@ -27,7 +27,7 @@ impl Source {
         let read = std::fs::File::open(path).and_then(|file| file.take(SOURCE_BYTES as u64 + 1).read_to_end(&mut text));
         read.with_context(|| format!("cannot read {}", path.display()))?;
         ensure!(text.len() <= SOURCE_BYTES, "{} is over the limit of {SOURCE_BYTES} bytes", path.display());
-        let text = parse::without_byte_order_mark(text);
+        let text = parse::normalised(text);
         Ok(Self { path: path.to_owned(), options: parse::options(&text), text })
     }
 

@@ -22,17 +22,21 @@ const USAGE: [&str; 12] = [
     "format VERSION",
 ];
 
-/// The text as UTF-8, if a mark at its start says that it is Unicode.
-pub fn without_byte_order_mark(text: Vec<u8>) -> Vec<u8> {
+/// The text without a byte order mark, and with line feeds if its lines end in carriage returns alone.
+pub fn normalised(text: Vec<u8>) -> Vec<u8> {
     let utf16 = |units: &[u8], decode: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&units.as_chunks().0.iter().copied().map(decode).collect::<Vec<_>>()).into_bytes()
     };
-    match &text[..] {
+    let mut text = match &text[..] {
         [0xef, 0xbb, 0xbf, rest @ ..] => rest.to_vec(),
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
         _ => text,
+    };
+    if !text.contains(&b'\n') {
+        text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
     }
+    text
 }
 
 /// The number, the lower-case keyword and the rest of each `//!` line.
@@ -42,7 +46,7 @@ fn directives(text: &[u8]) -> Vec<(usize, String, String)> {
         let (keyword, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         (!line.is_empty()).then(|| (index + 1, keyword.to_lowercase(), rest.trim().to_owned()))
     };
-    String::from_utf8_lossy(text).replace("\r\n", "\n").split(['\n', '\r']).enumerate().filter_map(directive).collect()
+    String::from_utf8_lossy(text).lines().enumerate().filter_map(directive).collect()
 }
 
 pub fn options(text: &[u8]) -> String {
@@ -188,7 +192,7 @@ mod tests {
             CLEAN.replace('\n', " // why\n"),
         ];
         for text in spellings.map(String::into_bytes).into_iter().chain([utf16]) {
-            assert_eq!(launch("k.cl", &without_byte_order_mark(text)).unwrap(), clean);
+            assert_eq!(launch("k.cl", &normalised(text)).unwrap(), clean);
         }
     }
 
