@@ -5,10 +5,10 @@ use crate::facts::{Assumptions, Facts};
 use crate::frame::{self, Layout};
 use crate::ir::*;
 use crate::launch::ARE_LOOPS_STOPPABLE;
-use crate::legalise::{Target, legalise};
+use crate::legalise::legalise;
 use crate::opt::{Effort, Setting, optimise};
-use crate::vectorise::{Needs, Plan, Vectorised, vectorise};
-use crate::{Error, Stage};
+use crate::vectorise::{Needs, Plan, Vectorised, choose_lanes, is_serial, vectorise};
+use crate::{Error, Stage, profiling};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
@@ -69,7 +69,7 @@ impl Compilation<'_> {
         Setting { effort: self.recipe.effort, facts, without_groups, stoppable }
     }
 
-    fn vectorised(&self) -> Result<(Vectorised, Plan), Error> {
+    fn vectorised(&self, has_remarks: bool) -> Result<(Vectorised, Plan), Error> {
         let setting = self.setting();
         let module = optimise(self.module, &setting)?;
         let needed = private_bytes(&module);
@@ -85,7 +85,7 @@ impl Compilation<'_> {
         };
         let (axis, has_masks) =
             (word(frame::AXIS).unwrap_or(0) as usize, self.recipe.backend.for_lanes(lanes).target().has_scatters);
-        let plan = Plan { lanes, axis, has_tail: alignment < lanes, has_masks };
+        let plan = Plan { lanes, axis, has_tail: alignment < lanes, has_masks, has_remarks };
         Ok((vectorise(&module, &setting, plan), plan))
     }
 
@@ -100,8 +100,11 @@ impl Compilation<'_> {
 
     pub fn finish(self, is_provisional: bool) -> Result<Variant, Error> {
         let started = Instant::now();
-        let (Vectorised { functions, memory: needs }, plan) = self.vectorised()?;
-        let code = Code::load(&self.assemble(&functions, plan, false)?)?;
+        let (Vectorised { functions, memory: needs }, plan) = self.vectorised(false)?;
+        let assembled = self.assemble(&functions, plan, profiling::wants_listings())?;
+        let code = Code::load(&assembled)?;
+        let label = || format!("{} x{}", self.recipe.backend.for_lanes(plan.lanes).name(), plan.lanes);
+        profiling::announce(&functions, &assembled, &code, label);
         if code.stack > MOST_STACK_BYTES {
             return Err(Error::PrivateMemory { needed: code.stack as u64, limit: MOST_STACK_BYTES as u64 });
         }
@@ -119,13 +122,35 @@ impl Compilation<'_> {
         })
     }
 
+    fn remarks(&self) -> Result<String, Error> {
+        let (Vectorised { memory, .. }, plan) = self.vectorised(true)?;
+        let mut lines = vec![match plan.lanes {
+            1 if self.module.functions.iter().any(is_serial) => {
+                "stays scalar, because it prints or may wait for a lock\n".into()
+            }
+            1 => "stays scalar, because its private arrays are large\n".into(),
+            lanes => format!("runs up to {lanes} work-items at once\n"),
+        }];
+        let mut remarks: Vec<_> = memory
+            .remarks
+            .iter()
+            .map(|(at, text)| (&self.module.lines[at.index()], text))
+            .map(|(at, text)| (&at.file, at.line, text))
+            .collect();
+        remarks.sort();
+        remarks.dedup();
+        lines.extend(remarks.into_iter().map(|(file, line, text)| format!("{file}:{line}: {text}\n")));
+        Ok(lines.concat())
+    }
+
     pub fn describe(&self, stage: Stage) -> Result<String, Error> {
         Ok(match stage {
             Stage::Lowered => self.module.to_string(),
             Stage::Optimised => optimise(self.module, &self.setting())?.to_string(),
-            Stage::Vectorised => self.vectorised()?.0.functions.iter().map(Function::to_string).collect(),
+            Stage::Vectorised => self.vectorised(false)?.0.functions.iter().map(Function::to_string).collect(),
+            Stage::Remarks => self.remarks()?,
             Stage::Assembly => {
-                let (Vectorised { functions, .. }, plan) = self.vectorised()?;
+                let (Vectorised { functions, .. }, plan) = self.vectorised(false)?;
                 let listings = functions.iter().zip(self.assemble(&functions, plan, true)?);
                 listings.map(|(function, code)| format!("{}:\n{}\n", function.name, code.listing)).collect()
             }
@@ -148,49 +173,4 @@ pub fn private_bytes(module: &Module) -> u64 {
         _ => 0,
     };
     module.objects.iter().zip(is_named).map(size).fold(0, u64::saturating_add)
-}
-
-/// Whether the work-items must run one after another: to keep what each prints together, or because one may wait in
-/// a loop for a lock that another holds.
-fn is_serial(function: &Function) -> bool {
-    let may_wait = |node: &Node| {
-        matches!(
-            node.op,
-            Op::Atomic(Atomic::Exchange | Atomic::CompareExchange, _)
-                | Op::Load(Access { volatile: true, .. })
-                | Op::Fence
-        )
-    };
-    let waits = function.summarise(may_wait, |a, b| a || b);
-    function.has(|op| matches!(op, Op::Print(_)) || matches!(op, Op::Loop { body, .. } if waits[body.index()]))
-}
-
-fn choose_lanes(module: &Module, target: &Target, row: u8, alignment: u8) -> u8 {
-    if row < 4 || module.functions.iter().any(is_serial) {
-        return 1;
-    }
-    let register = target.register_bytes / 4;
-    let mut lanes = register * registers_in_flight(module);
-    if let Some(n) = std::env::var("CRANECL_TUNE_LANES").ok().and_then(|n| n.parse::<u8>().ok()) {
-        lanes = n;
-    }
-    let lanes = lanes.min(row);
-    if alignment >= register { lanes.min(alignment) } else { lanes }
-}
-
-/// Several registers' worth of work-items hide one another's latency, until they run out of registers.
-fn registers_in_flight(module: &Module) -> u8 {
-    let kernel = module.kernel();
-    let (costs, has_loop) =
-        (kernel.costs(), kernel.summarise(|node| matches!(node.op, Op::Loop { .. }), |a, b| a || b));
-    let mut most = 0;
-    kernel.walk(Function::BODY, &mut |_, node| match node.op {
-        Op::Loop { body, .. } if !has_loop[body.index()] => most = most.max(costs[body.index()]),
-        _ => {}
-    });
-    match (most, costs[Function::BODY.index()]) {
-        (_, 3000..) => 1,
-        (1..24, _) => 4,
-        _ => 2,
-    }
 }

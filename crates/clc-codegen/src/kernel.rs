@@ -30,6 +30,8 @@ pub enum Stage {
     Optimised,
     Vectorised,
     Assembly,
+    /// Not a form, but the lines that are slower than they might be, and why.
+    Remarks,
 }
 
 /// Making one compiles nothing. It is `Send` and `Sync`, and is meant to be shared by every handle to the kernel.

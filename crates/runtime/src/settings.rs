@@ -61,7 +61,27 @@ pub fn configure_compiler() {
         if let Some(backend) = variable("CRANECL_BACKEND", fmt::from_fn(|f| f.write_str(&expected())), parse) {
             codegen::force_backend(backend);
         }
+        let parse = |text: &str| ["perf", "assembly"].iter().position(|name| name.eq_ignore_ascii_case(text));
+        if let Some(choice) = variable("CRANECL_CODE", "perf or assembly", parse) {
+            codegen::observe_code([name_for_perf, print_assembly][choice], choice == 1);
+        }
     });
+}
+
+/// `perf` looks for the names of generated code in this file.
+fn name_for_perf(code: &codegen::NewCode) {
+    let (path, line) = (
+        format!("/tmp/perf-{}.map", std::process::id()),
+        format!("{:x} {:x} {}\n", code.addresses.start, code.addresses.len(), code.name),
+    );
+    let file = std::fs::File::options().append(true).create(true).open(&path);
+    if let Err(error) = file.and_then(|mut file| file.write_all(line.as_bytes())) {
+        warn(&format!("cannot write {path}: {error}"));
+    }
+}
+
+fn print_assembly(code: &codegen::NewCode) {
+    warn(&format!("{}:\n{}", code.name, code.listing));
 }
 
 /// Whether refused calls are explained on standard error.

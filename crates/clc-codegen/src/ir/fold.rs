@@ -206,8 +206,15 @@ impl Builder {
         match (op, inner) {
             (Bitcast, _) if from == ty => Some(a),
             (_, Op::Undef) => Some(self.undefined(ty)),
-            (Bitcast, Op::Convert(Bitcast)) | (Narrow, Op::Convert(SignExtend | ZeroExtend)) => Some(args[0]),
-            (Narrow, Op::Convert(ExtendSmall)) => Some(args[0]),
+            (Bitcast, Op::Convert(Bitcast)) | (Narrow, Op::Convert(SignExtend | ZeroExtend | ExtendSmall)) => {
+                Some(args[0])
+            }
+            (ExtendSmall, Op::Binary(Binary::Add)) => {
+                let (base, addend) = self.displaced(a);
+                let base = base.filter(|&base| base != a && addend.abs() <= 1 << 24)?;
+                let wide = self.convert(op, base, ty.scalar);
+                Some(self.offset(wide, addend))
+            }
             (Narrow, _) if self.possible_bits(a, 2) as u32 == 0 => Some(self.int(ty, 0)),
             (Narrow, Op::Binary(op)) if self.narrows(a, 4) => {
                 let [x, y] = [0, 1].map(|index| self.convert(Narrow, args[index], ty.scalar));

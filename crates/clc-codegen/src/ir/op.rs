@@ -239,7 +239,7 @@ named! {
         /// `F32` to `F64` or back.
         Resize = "resize",
         Bitcast = "bitcast",
-        /// `SignExtend` of a value that is below 2^30 in size for every work-item that uses the result.
+        /// `SignExtend` of a value that is far from overflow, at about 2^30 or less, for every work-item that uses the result.
         ExtendSmall = "extend_small",
         /// `FloatToSigned`, except that NaN and what is too high give any number.
         Chop = "chop",

@@ -13,9 +13,11 @@ use crate::opt::{check, sweep};
 
 /// What a back end can do. It must have every scalar operation that is not expanded here, all of logic, addition,
 /// floating-point arithmetic, signed comparison and selection on vectors, and `Splat`, `Half`, `Join` and `Shuffle`.
-/// It is only given divisors that do not trap, and shift counts in range where they differ by lane.
+/// It is only given divisors that do not trap, shift counts in range where they differ by lane, and atomics that add
+/// or exchange.
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
+    pub registers: u8,
     pub register_bytes: u8,
     /// Whether it has an operation for this result and this first operand.
     pub has: fn(Op, Type, Scalar) -> bool,
@@ -58,9 +60,9 @@ impl Rewrite for Expander<'_> {
                 let args = source.all(&mut self.out, &node.args);
                 self.transfer(Move { transfer, address: args[0], mask: args[1], index: args[2] }, &args[3..])
             }
-            Op::Update(op) if !(self.target.has)(node.op, Type::VOID, Scalar::I64) => {
+            Op::Update(op) if !matches!(op, Atomic::Add | Atomic::Exchange | Atomic::CompareExchange) => {
                 let args = source.all(&mut self.out, &node.args);
-                self.retry(op.binary().expect("every target exchanges"), args[0], args[1])
+                self.retry(op.binary().expect("it is no exchange"), args[0], args[1])
             }
             op if op.is_pure() => {
                 let args = source.all(&mut self.out, &node.args);
@@ -72,15 +74,19 @@ impl Rewrite for Expander<'_> {
 }
 
 impl Expander<'_> {
-    /// An atomic update as a loop that exchanges.
+    /// An atomic update as a loop that exchanges. One that would change nothing is only a read, which leaves the
+    /// cache line shared.
     fn retry(&mut self, op: Binary, address: Value, operand: Value) -> Values {
-        let (ty, out) = (self.out.ty(operand), &mut self.out);
-        let first = [out.restore(address, ty)];
-        let expected = out.open_loop(&first)[0];
-        let new = out.binary(op, expected, operand);
-        let old = out.node(Op::Update(Atomic::CompareExchange), &[address, expected, new], [ty]);
-        let has_changed = out.compare(Compare::Ne, old[0], expected);
-        out.close_loop(&first, has_changed, &old, &old, Unroll::Never)
+        let ty = self.out.ty(operand);
+        let first = [self.out.restore(address, ty)];
+        let seen = self.out.open_loop(&first);
+        let new = self.out.binary(op, seen[0], operand);
+        let is_needed = self.out.compare(Compare::Ne, new, seen[0]);
+        let exchange =
+            |this: &mut Self| this.out.node(Op::Update(Atomic::CompareExchange), &[address, seen[0], new], [ty]);
+        let old = self.branch(is_needed, false, exchange, |_| seen.clone());
+        let has_changed = self.out.compare(Compare::Ne, old[0], seen[0]);
+        self.out.close_loop(&first, has_changed, &old, &old, Unroll::Never)
     }
 }
 

@@ -1,11 +1,17 @@
 //! Simplifies reads and writes before they are split: to single scalars, and to whole words instead of narrow elements.
 
+use super::split::Splitter;
 use super::*;
 
 impl Expander<'_> {
     pub fn transfer(&mut self, access: Move, values: &[Value]) -> Values {
         let (transfer, lanes) = (access.transfer, self.out.ty(access.mask).lanes);
         let size = transfer.element.size();
+        let is_shuffled = Splitter::shuffled_step(transfer, !values.is_empty()).is_some();
+        let word = transfer.size().min(4) as i32;
+        let fills_words = word != 3
+            && (transfer.size() as i32) % word == 0
+            && matches!(transfer.spread, Spread::Stride(stride) if stride % word == 0);
         match transfer.spread {
             Spread::Indexed(scale) if lanes == 1 => {
                 let index = self.wide_index(access.index);
@@ -27,8 +33,8 @@ impl Expander<'_> {
                 )
             }
             Spread::Stride(stride) if transfer.count > 1 && stride == size as i32 => self.one_by_one(access, values),
-            _ if size < 4 && transfer.count > 1 => self.packed(access, values),
-            _ if size < 4 && values.is_empty() && !transfer.is_dense() => self.narrow_read(access),
+            _ if size < 4 && transfer.count > 1 && (!is_shuffled || fills_words) => self.packed(access, values),
+            _ if size < 4 && values.is_empty() && !transfer.is_dense() && !is_shuffled => self.narrow_read(access),
             _ => access.emit(&mut self.out, values),
         }
     }

@@ -16,7 +16,7 @@ impl Splitter<'_> {
         };
         let step = stride / size;
         let is_close = if writes { step.abs() == count } else { (1..=(4 * count).min(16)).contains(&step.abs()) };
-        (size >= 4 && stride % size == 0 && is_close).then_some(step)
+        (stride % size == 0 && is_close).then_some(step)
     }
 
     pub fn shuffled(&mut self, access: Move, step: i32, values: &[Value]) -> Values {

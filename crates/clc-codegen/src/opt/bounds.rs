@@ -130,7 +130,7 @@ impl Prover<'_> {
         let are_natural = args.iter().all(|arg| arg.is_natural());
         let op = match node.op {
             Op::Convert(Convert::SignExtend | Convert::ZeroExtend) if interval.is_small() => {
-                return self.extend(source, node.args[0]);
+                Op::Convert(Convert::ExtendSmall)
             }
             Op::Convert(Convert::UnsignedToFloat) if are_natural => Op::Convert(Convert::SignedToFloat),
             Op::Binary(Binary::DivS) if are_natural => Op::Binary(Binary::DivU),
@@ -182,17 +182,6 @@ impl Prover<'_> {
             }
             _ => None,
         }
-    }
-
-    /// A constant addend is moved outside, where it can join an address.
-    fn extend(&mut self, source: &mut Source, narrow: Value) -> Value {
-        let (narrow, addend) = match self.function.displaced(narrow) {
-            (Some(base), addend) if self.interval(base).is_small() && addend.abs() < 1 << 30 => (base, addend),
-            _ => (narrow, 0),
-        };
-        let narrow = source.get(&mut self.out, narrow);
-        let wide = self.out.convert(Convert::ExtendSmall, narrow, Scalar::I64);
-        self.out.offset(wide, addend)
     }
 
     fn assume(&mut self, condition: Value, holds: bool, levels: u32) {

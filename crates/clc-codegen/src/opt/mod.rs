@@ -7,6 +7,7 @@ mod forward;
 pub mod interval;
 mod promote;
 pub mod rewrite;
+mod rows;
 mod simplify;
 mod sweep;
 
@@ -70,6 +71,15 @@ pub fn optimise(source: &Module, setting: &Setting) -> Result<Module, Error> {
         }
         let aliases = alias::Aliases::new(&module, &setting.facts);
         apply("forwarding", &mut module, |_, function| forward::forward(function, &aliases));
+        let axis = setting.facts.word(crate::frame::AXIS).unwrap_or(0) as u8;
+        if rows::Rows::new(&module, &aliases, axis).are_present() {
+            apply("unrolling rows", &mut module, |module, function| {
+                rows::Rows::new(module, &aliases, axis).unroll(function)
+            });
+            apply("merging rows", &mut module, |module, function| {
+                rows::Rows::new(module, &aliases, axis).merge(function)
+            });
+        }
     }
     Ok(module)
 }

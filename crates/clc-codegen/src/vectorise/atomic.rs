@@ -34,6 +34,7 @@ impl Vectoriser<'_> {
                 self.out.binary(binary, old, before)
             }
             _ => {
+                self.remark(|_| "an atomic runs for one work-item at a time".into());
                 let nothing = self.out.undefined(access.element.scalar().into());
                 self.each_lane(&node.args, nothing, |this, lane, args, _| (update(this, Some(lane), args), nothing)).0
             }

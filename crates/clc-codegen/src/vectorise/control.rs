@@ -33,7 +33,15 @@ impl Vectoriser<'_> {
             Op::Load(access) | Op::Store(access) => self.access(node, access),
             Op::Atomic(op, access) => self.atomic(node, op, access),
             Op::Call(callee) => self.call(value, callee),
-            Op::Host(index) => self.ask_for_lanes(value, Request::Host(index)),
+            Op::Host(index) => {
+                self.remark(|this| {
+                    format!(
+                        "'{}' may be called for one work-item at a time",
+                        this.context.module.host_functions[index as usize].name
+                    )
+                });
+                self.ask_for_lanes(value, Request::Host(index))
+            }
             Op::Print(index) => self.ask_for_lanes(value, Request::Print(index)),
             Op::Fence => self.out.node(Op::Fence, &[], []),
             Op::Fresh(_) => Values::new(),

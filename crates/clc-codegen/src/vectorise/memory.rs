@@ -36,6 +36,7 @@ impl<'a> Vectoriser<'a> {
         }
         let known = self.function.object(object).filter(|&object| object != ObjectId::ANYWHERE);
         if known.is_none() && (!is_common || self.context.has_lost_pointers) {
+            self.remark_on_scattering(node);
             return self.general_access(node, access);
         }
         let object = self.scalar(object);
@@ -51,7 +52,10 @@ impl<'a> Vectoriser<'a> {
             Some(stride) if stride == 0 || (!is_interleaved && stride.unsigned_abs() < 1 << 24) => {
                 self.linear_access(site, stride)
             }
-            _ => self.scattered_access(site),
+            _ => {
+                self.remark_on_scattering(node);
+                self.scattered_access(site)
+            }
         }
     }
 

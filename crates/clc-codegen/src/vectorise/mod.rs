@@ -11,13 +11,16 @@ mod group;
 mod memory;
 mod objects;
 mod private;
+mod remarks;
 mod segments;
 mod shape;
 mod sites;
 mod values;
+mod width;
 
 pub use private::Private;
 pub use sites::{Request, Row, Site, Usage};
+pub use width::{choose_lanes, is_serial};
 
 use crate::frame::Bump;
 use crate::ir::*;
@@ -36,6 +39,7 @@ pub struct Plan {
     pub has_tail: bool,
     /// Masks and gathers cost the target little.
     pub has_masks: bool,
+    pub has_remarks: bool,
 }
 
 /// Functions whose one parameter is the frame, and what their host must know.
@@ -48,6 +52,7 @@ pub struct Vectorised {
 #[derive(Default)]
 pub struct Needs {
     pub sites: Vec<Site>,
+    pub remarks: Vec<(Location, String)>,
     pub privates: Vec<Option<Private>>,
     /// The objects that need an entry in the table.
     pub escaping: Vec<ObjectId>,

@@ -244,7 +244,7 @@ impl Generator {
     fn simple(&mut self, is_common: bool) {
         let (value, ty, float) = (self.integer(2), self.pick(&INTEGERS), self.pick(&FLOATS));
         let (plane, own) = (self.rng.usize(..WORDS_PER_ITEM), format!("(out + {WORDS_PER_ITEM} * ITEMS)"));
-        let line = match self.rng.u8(0..18) {
+        let line = match self.rng.u8(0..21) {
             0 | 1 => format!("{} = {};", self.variable(float), self.float(2)),
             2 => format!("array[{}] = {value};", self.rng.u8(0..8)),
             3 => format!("array[({}) {}] += {value};", self.index(), self.pick(&["& 7", "& 7", "& 7", "% 9"])),
@@ -283,6 +283,25 @@ impl Generator {
                     self.pick(&["0", "x", "v_uchar"])
                 )
             }
+            16 => {
+                let (row, length) = (self.pick(&["(x & 3)", "id % 4", "(v_uchar & 3)"]), self.rng.u8(1..100));
+                format!(
+                    "for (int k = 0; k < {length}; k++) v_long = v_long * 3 + ((global const {ty} *)in)[{row} * 101 + k];"
+                )
+            }
+            17 => {
+                let (fields, room) = (self.rng.u8(2..5), self.unique());
+                let own = format!(
+                    "((global {} *)(out + ITEMS * (2 * {WORDS_PER_ITEM} + 4 * {room})))",
+                    self.pick(&["uchar", "short", "int"])
+                );
+                (0..fields)
+                    .map(|_| format!("{own}[id * {fields} + {}] = {};", self.rng.u8(..fields), self.integer(1)))
+                    .collect()
+            }
+            18 => (0..self.rng.u8(2..6))
+                .map(|field| format!("w_uint += w_uint * 5 + ((global const {ty} *)in)[x * 3 + {field}];"))
+                .collect(),
             14 if !is_common && !self.loops.is_empty() => {
                 format!("if {} {};", self.condition(1), self.pick(&["break", "continue"]))
             }

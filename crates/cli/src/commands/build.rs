@@ -39,6 +39,8 @@ enum Form {
     /// Machine code
     #[value(alias = "asm")]
     Assembly,
+    /// Why a line became a gather or stayed scalar
+    Remarks,
 }
 
 impl Arguments {
@@ -85,6 +87,7 @@ impl Arguments {
             Form::Optimised => Stage::Optimised,
             Form::Vectorised => Stage::Vectorised,
             Form::Assembly => Stage::Assembly,
+            Form::Remarks => Stage::Remarks,
         };
         let names: Vec<_> = program.kernels().iter().map(|kernel| kernel.name.as_str()).collect();
         let wanted = self.kernel.as_deref();

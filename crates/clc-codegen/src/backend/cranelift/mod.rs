@@ -16,6 +16,7 @@ use cranelift_codegen::{Context, FinalizedRelocTarget};
 use std::sync::OnceLock;
 
 pub const TARGET: Target = Target {
+    registers: if cfg!(target_arch = "x86_64") { 16 } else { 32 },
     register_bytes: 16,
     has,
     has_lane_shifts: false,

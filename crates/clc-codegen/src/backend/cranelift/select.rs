@@ -207,16 +207,9 @@ impl<'f> Selector<'_, 'f> {
     fn update(&mut self, op: Atomic, node: &Node) -> clif::Value {
         let args: SmallVec<[_; 3]> = node.args.iter().map(|&arg| self.get(arg)).collect();
         let op = match op {
-            Atomic::Add => AtomicRmwOp::Add,
-            Atomic::And => AtomicRmwOp::And,
-            Atomic::Or => AtomicRmwOp::Or,
-            Atomic::Xor => AtomicRmwOp::Xor,
-            Atomic::MinS => AtomicRmwOp::Smin,
-            Atomic::MinU => AtomicRmwOp::Umin,
-            Atomic::MaxS => AtomicRmwOp::Smax,
-            Atomic::MaxU => AtomicRmwOp::Umax,
             Atomic::Exchange => AtomicRmwOp::Xchg,
             Atomic::CompareExchange => return self.ins().atomic_cas(memory(), args[0], args[1], args[2]),
+            _ => AtomicRmwOp::Add,
         };
         let ty = register(self.function.ty(node.args[1]));
         self.ins().atomic_rmw(ty, memory(), op, args[0], args[1])

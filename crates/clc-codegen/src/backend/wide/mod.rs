@@ -20,6 +20,7 @@ use crate::legalise::Target;
 pub use encode::stub;
 
 pub const AVX2: Target = Target {
+    registers: 16,
     register_bytes: 32,
     has: |op, ty, from| has(op, ty, from, false),
     has_lane_shifts: true,
@@ -30,6 +31,7 @@ pub const AVX2: Target = Target {
 };
 
 pub const AVX512: Target = Target {
+    registers: 32,
     register_bytes: 64,
     has: |op, ty, from| has(op, ty, from, true),
     least_masked_bytes: 1,
@@ -49,7 +51,6 @@ fn has(op: Op, ty: Type, from: Scalar, is_512: bool) -> bool {
     use {Binary::*, Convert::*};
     let is_narrow = !ty.scalar.is_wide();
     match op {
-        Op::Update(op) => matches!(op, Atomic::Add | Atomic::Exchange | Atomic::CompareExchange),
         Op::Convert(FloatToSigned | FloatToUnsigned) => false,
         Op::Convert(UnsignedToFloat) => is_512,
         _ if !ty.is_vector() => true,

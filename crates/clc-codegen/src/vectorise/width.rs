@@ -1,0 +1,122 @@
+//! Chooses how many work-items run at once.
+
+use crate::ir::*;
+use crate::legalise::Target;
+
+/// Past this cost, more code would miss the instruction cache more than it would hide latency.
+const MOST_REPEATED_COST: u32 = 12_000;
+
+/// Whether the work-items must run one after another: to keep what each prints together, or because one may wait in
+/// a loop for a lock that another holds.
+pub fn is_serial(function: &Function) -> bool {
+    let may_wait = |node: &Node| {
+        matches!(
+            node.op,
+            Op::Atomic(Atomic::Exchange | Atomic::CompareExchange, _)
+                | Op::Load(Access { volatile: true, .. })
+                | Op::Fence
+        )
+    };
+    let waits = function.summarise(may_wait, |a, b| a || b);
+    function.has(|op| matches!(op, Op::Print(_)) || matches!(op, Op::Loop { body, .. } if waits[body.index()]))
+}
+
+/// `row` holds the shortest row of work-items, and `alignment` divides every one.
+pub fn choose_lanes(module: &Module, target: &Target, row: u8, alignment: u8) -> u8 {
+    if row < 4 || module.functions.iter().any(is_serial) {
+        return 1;
+    }
+    // Several registers' worth of work-items hide one another's latency, until too many values are spilled.
+    let demand = module.functions.iter().map(register_demand).max().unwrap_or(1);
+    let cost =
+        module.functions.iter().map(|function| function.costs()[Function::BODY.index()]).fold(1, u32::saturating_add);
+    let suits = |&times: &u32| {
+        times * demand <= 5 * u32::from(target.registers) / 4 && times * cost.min(1 << 20) <= MOST_REPEATED_COST
+    };
+    let register = target.register_bytes / 4;
+    let mut lanes = register * [4, 2].into_iter().find(suits).unwrap_or(1) as u8;
+    if let Some(n) = std::env::var("CRANECL_TUNE_LANES").ok().and_then(|n| n.parse::<u8>().ok()) {
+        lanes = n;
+    }
+    let lanes = lanes.min(row);
+    if alignment >= register { lanes.min(alignment) } else { lanes }
+}
+
+/// About the most 32-bit values that differ by lane and are in use at once, in the most deeply nested loops.
+fn register_demand(function: &Function) -> u32 {
+    let mut demand = Demand { function, lives: vec![None; function.nodes.len()], depths: Vec::new() };
+    demand.region(Function::BODY, 0);
+    let mut changes = vec![0i32; demand.depths.len() + 2];
+    for (life, node) in demand.lives.iter().zip(&function.nodes).filter_map(|(life, node)| Some((life.as_ref()?, node)))
+    {
+        let registers = node.ty.scalar.bits() as i32 / 32;
+        changes[life.start] += registers;
+        changes[life.end] -= registers;
+    }
+    let live = changes.into_iter().scan(0, |live, change| Some(std::mem::replace(live, *live + change) + change));
+    let least_depth = demand.depths.iter().max().map_or(0, |&deepest| deepest.min(1));
+    live.zip(demand.depths).filter(|&(_, depth)| depth >= least_depth).map(|(live, _)| live as u32).max().unwrap_or(0)
+}
+
+struct Demand<'a> {
+    function: &'a Function,
+    /// For each value that needs a vector register, from which node to which.
+    lives: Vec<Option<std::ops::Range<usize>>>,
+    /// How many loops are around each node, in order.
+    depths: Vec<u32>,
+}
+
+impl Demand<'_> {
+    fn note_uses(&mut self, values: &[Value]) {
+        let now = self.depths.len();
+        values.iter().for_each(|value| self.lives[value.index()].iter_mut().for_each(|life| life.end = now));
+    }
+
+    fn begin(&mut self, value: Value) {
+        self.lives[value.index()] = Some(self.depths.len()..self.depths.len());
+    }
+
+    /// Whether a value depends on the work-item, going by some levels of its operands.
+    fn varies(&self, value: Value, levels: u32) -> bool {
+        let node = &self.function[value];
+        self.lives[value.index()].is_some()
+            || matches!(node.op, Op::WorkItem(Query::GlobalId | Query::LocalId, _))
+            || (levels > 0 && node.args.iter().any(|&arg| self.varies(arg, levels - 1)))
+    }
+
+    fn region(&mut self, region: RegionId, depth: u32) {
+        let function = self.function;
+        // A counter stays a scalar.
+        for (index, &param) in function[region].params.iter().enumerate() {
+            let next = function[region].yields.get(1 + index).filter(|_| region != Function::BODY);
+            if next.is_none_or(|&next| function.displaced(next).0 != Some(param) && !function.is_undefined(next)) {
+                self.begin(param);
+            }
+        }
+        for &value in &function[region].nodes {
+            let node = &function[value];
+            self.note_uses(&node.args);
+            self.depths.push(depth);
+            node.op
+                .regions()
+                .for_each(|inner| deeper(|| self.region(inner, depth + u32::from(matches!(node.op, Op::Loop { .. })))));
+            // So does arithmetic on ids, mostly.
+            let is_vector = match node.op {
+                Op::Load(_) => self.varies(node.args[1], 8),
+                op if op.is_pure() && node.ty.scalar.is_float() => {
+                    node.args.iter().any(|&arg| self.varies(arg, if matches!(op, Op::Convert(_)) { 4 } else { 0 }))
+                }
+                Op::Binary(Binary::Xor | Binary::RotateLeft | Binary::MulHighU) => self.varies(value, 4),
+                op if op.is_pure() => {
+                    !matches!(op, Op::Convert(Convert::ExtendSmall | Convert::SignExtend | Convert::ZeroExtend))
+                        && node.args.iter().any(|arg| self.lives[arg.index()].is_some())
+                }
+                _ => true,
+            };
+            if is_vector {
+                function.results(value).chain(node.op.is_pure().then_some(value)).for_each(|value| self.begin(value));
+            }
+        }
+        self.note_uses(&function[region].yields);
+    }
+}
