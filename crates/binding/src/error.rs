@@ -59,7 +59,10 @@ impl Error {
 
     #[cold]
     pub(crate) fn call(function: &'static str, code: i32, values: String) -> Self {
-        ErrorKind::Call { function, values, code: Code(code), explanation: crate::context::take_explanation() }.into()
+        let (code, message) = (Code(code), crate::context::take_explanation());
+        // A driver's message may start with what ours says already.
+        let explanation = message.trim_start_matches(&format!("{function}: {code}: ")).to_owned();
+        ErrorKind::Call { function, values, code, explanation }.into()
     }
 
     #[cold]

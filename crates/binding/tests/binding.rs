@@ -123,7 +123,8 @@ fn a_refused_call_has_its_values_and_the_drivers_explanation() {
     // SAFETY: the kernel does nothing.
     let error = unsafe { queue.launch(&kernel, NdRange::new([10]).groups_of([4])) }.unwrap_err();
     assert_eq!(error.code(), Some(Code::INVALID_WORK_GROUP_SIZE));
-    let explanation = messages.try_recv().unwrap();
+    let message = messages.try_recv().unwrap();
+    let (_, explanation) = message.split_once("CL_INVALID_WORK_GROUP_SIZE: ").unwrap();
     let call = "clEnqueueNDRangeKernel(`k`, global [10], local [4])";
     assert_eq!(error.to_string(), format!("{call} failed with CL_INVALID_WORK_GROUP_SIZE: {explanation}"));
 }

@@ -82,7 +82,7 @@ fn a_group_of_1024_works_on_the_cpu_and_is_explained_on_a_small_gpu() {
         kernel void run(global int *size) { if (get_global_id(0) == 2047) *size = get_local_size(0); }";
     let on = |profile| with_files(&[("k.cl", file)], &["exec", "--device", profile, "k.cl"]);
     assert_eq!(on("cpu").succeeds(), "size: i32[1] = 1024\n");
-    on("geforce-320m").fails(2, &["local [1024]) failed with CL_INVALID_WORK_GROUP_SIZE: ", "512"]);
+    on("geforce-320m").fails(2, &["CL_INVALID_WORK_GROUP_SIZE: local size 1024 exceeds this device's 512"]);
 }
 
 #[test]
