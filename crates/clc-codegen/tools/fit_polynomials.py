@@ -95,6 +95,13 @@ def fits(double: bool) -> Iterator[Fit]:
         a = pole * (1 + t) / (1 - t)
         return mp.erfc(a) * mp.exp(a * a) * (a + pole)
 
+    def stirling(u: Real) -> Real:
+        z = 1 / mp.sqrt(u)
+        return z * (mp.loggamma(z) - (z - 0.5) * mp.log(z) + z - mp.log(2 * mp.pi) / 2)
+
+    def log_gamma(r: Real) -> Real:
+        return mp.loggamma(r + 2) / (r * (r + 1))
+
     cosine = Target(lambda z: (mp.cos(mp.sqrt(z)) - 1) / z, lambda z: z / mp.cos(mp.sqrt(z)))
     erf = Target(lambda a: mp.log(mp.erfc(a)) / a, lambda a: a * mp.erfc(a) / mp.erf(a))
     erfc = Target(scaled_erfc, lambda t: 1 / scaled_erfc(t))
@@ -118,6 +125,10 @@ def fits(double: bool) -> Iterator[Fit]:
     yield Fit("ERF", "erfc(a) = exp(a P(a))", erf, 0, pick(4, 6), pick(7, 21))
     meaning = f"erfc(a) = exp(-a^2) P(t) / (a + {pole}), t = (a - {pole}) / (a + {pole})"
     yield Fit("ERFC", meaning, erfc, -1, (last - pole) / (last + pole), pick(10, 22))
+    meaning = "log(gamma(z)) = (z - 1/2) log(z) - z + log(2 pi) / 2 + P(1 / z^2) / z"
+    yield Fit("STIRLING", meaning, Target(stirling, mp.sqrt), 0, 0.1112, pick(3, 10))
+    meaning = "log(gamma(2 + r)) = r (1 + r) P(r)"
+    yield Fit("LGAMMA", meaning, Target(log_gamma, lambda r: 1 / log_gamma(r)), -1, 1, pick(12, 27))
 
 
 def field(name: str, fit: Fit, bits: int) -> str:

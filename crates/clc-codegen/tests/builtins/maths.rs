@@ -136,11 +136,24 @@ fn other_powers_and_roots() {
     check("rootn(x, -2)", 16.0, |[x]| 1.0 / (x + 0.0).sqrt());
 }
 
+/// Below zero it has zeros, near which only the absolute error is small.
+#[test]
+fn log_gamma() {
+    check("lgamma(fabs(x))", 8.0, |[x]| libm::lgamma(x.abs()));
+    check("fabs(lgamma(x)) + 16", 16.0, |[x]| libm::lgamma(x).abs() + 16.0);
+    expect(
+        "",
+        "for (int n = 0; n < 8; n++) out[n] = tgamma(n + (float)one);",
+        &[1f32, 1., 2., 6., 24., 120., 720., 5040.],
+    );
+}
+
 #[test]
 fn exponents() {
     check("ldexp(x, (int)y)", 0.0, |[x, y]| libm::ldexp(x, y as i32));
     check("({ int e; frexp(x, &e); })", 0.0, |[x]| libm::frexp(x).0);
     check("({ int e; frexp(x, &e); e; })", 0.0, |[x]| libm::frexp(x).1.into());
+    check("({ int q; remquo(x, y, &q); q; })", 0.0, |[x, y]| (libm::remquo(x, y).1 % 128).into());
     check("logb(x)", 0.0, |[x]| if x == 0.0 || !x.is_finite() { x.abs().ln() } else { libm::ilogb(x).into() });
     check_type::<f64, 2>("nextafter(x, y)", 0.0, |[x, y]| libm::nextafter(x, y));
     check_type::<f32, 2>("nextafter(x, y)", 0.0, |[x, y]| libm::nextafterf(x as f32, y as f32).into());

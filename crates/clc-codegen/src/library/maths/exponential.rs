@@ -6,15 +6,15 @@ use crate::emit::Number;
 use std::f64::consts::{LOG2_10, LOG2_E};
 
 /// A result before its power of two is applied.
-struct Unscaled<'e> {
-    factor: Number<'e>,
+pub struct Unscaled<'e> {
+    pub factor: Number<'e>,
     /// Its low bits are the power plus twice the exponent's bias.
     power: Number<'e>,
 }
 
 impl<'e> Unscaled<'e> {
     /// Multiplies by two halves of the power, so that overflow and underflow come out by themselves.
-    fn scale(self) -> Number<'e> {
+    pub fn scale(self) -> Number<'e> {
         let (factor, half) = (self.factor, self.power >> 1);
         factor * from_exponent_field(factor, half) * from_exponent_field(factor, self.power - half)
     }
@@ -50,11 +50,11 @@ pub fn exp10(x: Number) -> Number {
 }
 
 /// Two to the power of `x + tail`, where the tail is tiny.
-pub fn exp2<'e>(x: Number<'e>, tail: Option<Number<'e>>) -> Number<'e> {
+pub fn unscaled_exp2<'e>(x: Number<'e>, tail: Option<Number<'e>>) -> Unscaled<'e> {
     let x = x.clamp(-power_limit(x), power_limit(x));
     let n = Rounded::product(x, 1.0, 2 * bias(x));
     let r = tail.into_iter().fold(x - n.whole, |r, tail| r + tail);
-    Unscaled { factor: r.fma(polynomials::EXP2.at(r), 1.0), power: n.bits }.scale()
+    Unscaled { factor: r.fma(polynomials::EXP2.at(r), 1.0), power: n.bits }
 }
 
 /// `2^n (e^r - 1) + 2^n - 1` with everything halved, so that the largest `n` does not overflow. It is only accurate

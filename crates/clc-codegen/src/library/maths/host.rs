@@ -1,12 +1,11 @@
-//! The rare functions and the rare arguments that are left to the `libm` crate, in double precision.
+//! The rare arguments that are left to the `libm` crate, in double precision.
 
 use crate::emit::Number;
 use crate::ir::HostFunction;
 use cranecl_clc_frontend::types::Scalar::Double;
 
 macro_rules! host_functions {
-    ($($(#[$doc:meta])* $name:ident($first:ident $(, $second:ident)?) = $body:expr;)*) => {$(
-        $(#[$doc])*
+    ($($name:ident($first:ident $(, $second:ident)?) = $body:expr;)*) => {$(
         pub fn $name<'e>($first: Number<'e> $(, $second: Number<'e>)?) -> Number<'e> {
             let call = |bits: &[u64]| {
                 let $first = f64::from_bits(bits[0]);
@@ -25,10 +24,5 @@ host_functions! {
     tan(x) = libm::tan(x);
     fmod(x, y) = libm::fmod(x, y);
     remainder(x, y) = libm::remainder(x, y);
-    /// The sign and the last seven bits of the quotient that goes with `remainder`.
     quotient(x, y) = (libm::remquo(x, y).1 % 128).into();
-    tgamma(x) = libm::tgamma(x);
-    lgamma(x) = libm::lgamma(x);
-    /// It is zero at the poles.
-    gamma_sign(x) = if x <= 0.0 && x == x.trunc() { 0.0 } else { libm::lgamma_r(x).1.into() };
 }

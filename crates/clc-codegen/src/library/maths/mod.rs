@@ -1,9 +1,10 @@
 //! The maths functions, each written once for `float` and `double`. A `half` is computed as a `float`.
 //!
-//! All but the rare ones are straight-line code made of fused multiply-adds, so they vectorise, and they give the same
+//! But for some rare arguments they are straight-line code made of fused multiply-adds, so they vectorise, and they give the same
 //! bits on every machine. The `native_` and `half_` functions are the precise ones.
 
 mod exponential;
+mod gamma;
 mod host;
 mod inverse;
 mod logarithm;
@@ -114,7 +115,7 @@ macro_rules! routines {
 
 routines! {
     exp(x) = exponential::exp(x);
-    exp2(x) = exponential::exp2(x, None);
+    exp2(x) = exponential::unscaled_exp2(x, None).scale();
     exp10(x) = exponential::exp10(x);
     expm1(x) = exponential::expm1(x);
     sinh(x) = exponential::sinh(x);
@@ -152,6 +153,10 @@ routines! {
     atan2pi(y, x) = inverse::atan2(y, x, Unit::HalfTurn);
     ldexp(x, n) = representation::ldexp(x, n);
     logb(x) = representation::logb(x);
+    tgamma(x) = gamma::tgamma(x);
+    lgamma(x) = gamma::lgamma(x);
+    remainder(x, y) = representation::remainder(x, y);
+    quotient(x, y) = representation::quotient(x, y);
     fmod(x, y) = representation::fmod(x, y);
 }
 
@@ -184,11 +189,8 @@ pub fn call<'e>(call: &Call<'_, 'e>) -> Option<Parts<'e>> {
         "nan" => call.each(|[code]| representation::nan(code, call.result_element())),
         "nextafter" => call.each(|[x, y]| representation::nextafter(x, y)),
         "ilogb" => call.each_widened(|[x]| representation::ilogb(x)),
-        "remainder" => call.each_widened(|[x, y]| host::remainder(x, y)),
-        "tgamma" => call.each_widened(|[x]| host::tgamma(x)),
-        "lgamma" => call.each_widened(|[x]| host::lgamma(x)),
-        "lgamma_r" => with_second(call, |[x]| (host::lgamma(x), host::gamma_sign(x))),
-        "remquo" => with_second(call, |[x, y]| (host::remainder(x, y), host::quotient(x, y))),
+        "lgamma_r" => with_second(call, |[x]| (call_routine("lgamma", &[x]), gamma::sign(x))),
+        "remquo" => with_second(call, |[x, y]| (call_routine("remainder", &[x, y]), call_routine("quotient", &[x, y]))),
         "sincos" => with_second(call, |[x]| (call_routine("sin", &[x]), call_routine("cos", &[x]))),
         "frexp" => with_second(call, |[x]| representation::frexp(x)),
         "fract" => with_second(call, |[x]| (representation::fract(x, call.result_element()), x.floor())),

@@ -1,6 +1,6 @@
 //! Powers and roots.
 
-use super::exponential::{exp2, power_limit};
+use super::exponential::{power_limit, unscaled_exp2};
 use super::logarithm::or_special;
 use super::representation::{bits_of, decompose, is_ordinary, smallest_normal};
 use super::{LOG2_E, horner, pick, polynomials};
@@ -12,13 +12,13 @@ use std::f64::consts::FRAC_1_SQRT_2;
 /// A rounded result, and what the rounding lost.
 type Pair<'e> = (Number<'e>, Number<'e>);
 
-fn exact_product<'e>(a: Number<'e>, b: Number<'e>) -> Pair<'e> {
+pub fn exact_product<'e>(a: Number<'e>, b: Number<'e>) -> Pair<'e> {
     let product = a * b;
     (product, a.fma(b, -product))
 }
 
 /// The first must be the larger, or zero.
-fn exact_sum<'e>(large: Number<'e>, small: Number<'e>) -> Pair<'e> {
+pub fn exact_sum<'e>(large: Number<'e>, small: Number<'e>) -> Pair<'e> {
     let sum = large + small;
     (sum, large - sum + small)
 }
@@ -37,7 +37,7 @@ fn series_tail<'e>(s: Number<'e>) -> (Number<'e>, Option<Number<'e>>) {
 }
 
 /// `log2(x)` in nearly twice the precision, from `2 atanh(s)` with `s = (m - 1) / (m + 1)`.
-fn extended_log2(x: Number) -> Pair {
+pub fn extended_log2(x: Number) -> Pair {
     let (m, exponent) = decompose(x, FRAC_1_SQRT_2);
     let (above, below) = (m - 1.0, m + 1.0);
     let (below_low, inverse) = (m - (below - 1.0), 1.0 / below);
@@ -59,7 +59,7 @@ fn raise<'e>(x: Number<'e>, y: Number<'e>, y_low: Option<Number<'e>>) -> Number<
     let (log, log_low) = extended_log2(x);
     let (product, lost) = exact_product(y, log);
     let tail = y_low.into_iter().fold(y.fma(log_low, lost), |tail, y_low| y_low.fma(log, tail));
-    exp2(product, Some(product.abs().lt(power_limit(x)).select(tail, 0.0)))
+    unscaled_exp2(product, Some(product.abs().lt(power_limit(x)).select(tail, 0.0))).scale()
 }
 
 pub fn powr<'e>(x: Number<'e>, y: Number<'e>) -> Number<'e> {

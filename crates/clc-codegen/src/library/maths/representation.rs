@@ -95,12 +95,38 @@ pub fn fract(x: Number, ty: Scalar) -> Number {
     fraction.unless(x.eq(0.0) | x.is_infinite(), x.constant(0.0).times_sign_of(x))
 }
 
-/// While the rounded quotient is an exact integer, it is right or one too large, and the remainder is exact.
+/// `usual`, unless the quotient is so large that its rounded value may be more than one off.
+fn for_modest_quotient<'e>(
+    [x, y]: [Number<'e>; 2],
+    usual: Number<'e>,
+    otherwise: fn(Number<'e>, Number<'e>) -> Number<'e>,
+) -> Number<'e> {
+    let is_modest = (x.abs() / y.abs()).lt((1u64 << (fraction_bits(x) - 1)) as f64) & y.is_finite();
+    x.emitter.unless_rarely(one(usual), !is_modest, || one(otherwise(x, y)))[0]
+}
+
+/// The truncated quotient is right or one too large, and either way the remainder is exact.
 pub fn fmod<'e>(x: Number<'e>, y: Number<'e>) -> Number<'e> {
     let (dividend, divisor) = (x.abs(), y.abs());
-    let quotient = (dividend / divisor).trunc();
-    let rest = (-quotient).fma(divisor, dividend);
-    let usual = rest.unless(rest.lt(0.0), rest + divisor).times_sign_of(x);
-    let is_usual = quotient.lt((1u64 << fraction_bits(x)) as f64) & divisor.lt(f64::INFINITY);
-    x.emitter.unless_rarely(one(usual), !is_usual, || one(host::fmod(x, y)))[0]
+    let rest = (dividend / divisor).trunc().fma(-divisor, dividend);
+    for_modest_quotient([x, y], rest.unless(rest.lt(0.0), rest + divisor).times_sign_of(x), host::fmod)
+}
+
+/// The integer nearest to a quotient of sizes. The first guess is wrong if rounding made a tie.
+fn nearest_quotient<'e>(dividend: Number<'e>, divisor: Number<'e>) -> Number<'e> {
+    let guess = (dividend / divisor).rint();
+    let rest = guess.fma(-divisor, dividend);
+    guess.unless((rest + rest).abs().gt(divisor), guess + guess.constant(1.0).times_sign_of(rest))
+}
+
+pub fn remainder<'e>(x: Number<'e>, y: Number<'e>) -> Number<'e> {
+    let rest = nearest_quotient(x.abs(), y.abs()).fma(-y.abs(), x.abs());
+    for_modest_quotient([x, y], rest.times_sign_of(x), host::remainder)
+}
+
+/// The sign and the last seven bits of the quotient that goes with `remainder`.
+pub fn quotient<'e>(x: Number<'e>, y: Number<'e>) -> Number<'e> {
+    let whole = nearest_quotient(x.abs(), y.abs());
+    let low = (whole * (1.0 / 128.0)).floor().fma(-128.0, whole);
+    for_modest_quotient([x, y], low.times_sign_of(x).times_sign_of(y), host::quotient)
 }
