@@ -81,7 +81,8 @@ macro_rules! guarded {
         $crate::entry::guard(stringify!($name), handles.first().copied().unwrap_or_default(), || {
             $(
                 // SAFETY: the entry point's caller has promised it.
-                let $parameter = unsafe { <$type as $crate::parameter::Parameter>::from_raw($parameter, stringify!($parameter)) }?;
+                let $parameter =
+                    unsafe { <$type as $crate::parameter::Parameter>::from_raw($parameter, stringify!($parameter)) }?;
             )*
             $body
         })
@@ -181,7 +182,9 @@ macro_rules! command {
     ) => {
         command!($name($queue: $queue_type $(, $parameter: $type)*) $result, $body);
         recorders! {
-            fn $recorder(buffer: &$crate::objects::CommandBuffer $(, $parameter: $type)*) -> ::cranecl_runtime::Result<usize> {
+            fn $recorder(
+                buffer: &$crate::objects::CommandBuffer $(, $parameter: $type)*
+            ) -> ::cranecl_runtime::Result<usize> {
                 #[allow(clippy::too_many_arguments)]
                 fn submission($queue: $queue_type, $($parameter: $type),*) -> $result $body
                 buffer.inner.record(submission(&buffer.queue.inner, $($parameter),*)?.command)

@@ -124,6 +124,7 @@ c_function! {
 c_function! {
     fn clGetExtensionFunctionAddressForPlatform(platform: cl_platform_id, name: *const c_char) -> *mut c_void {
         // SAFETY: the caller's promise is passed on.
-        if platform == Platform::handle() { unsafe { clGetExtensionFunctionAddress(name) } } else { std::ptr::null_mut() }
+        let function = unsafe { clGetExtensionFunctionAddress(name) };
+        if platform == Platform::handle() { function } else { std::ptr::null_mut() }
     }
 }

@@ -124,7 +124,9 @@ fn a_command_buffer_repeats_its_commands_with_the_arguments_of_their_recording()
     }
     let (session, none) = (Session::new(), null_mut());
     let (kernel, out) = (session.kernel("out[i] += n;"), session.buffer(ITEMS));
-    let commands = extension!(c"clCreateCommandBufferKHR"(1 => u32, &session.queue => &Handle, none => Handle, none => Handle) -> Handle);
+    let commands = extension!(c"clCreateCommandBufferKHR"(
+        1 => u32, &session.queue => &Handle, none => Handle, none => Handle
+    ) -> Handle);
     let record = |count: u32, points: Points| {
         extension!(c"clCommandNDRangeKernelKHR"(
             commands => Handle, none => Handle, none => Handle, kernel => Handle, 1 => u32, none => Handle,

@@ -25,7 +25,7 @@ impl Command {
             } else if let Some(memory) = &slot.memory {
                 let memory = memory.upgrade().ok_or_else(|| unusable("has been released"))?;
                 memory.check_usable_on(queue)?;
-                // Pointers into shared memory may move through their whole allocation, even those that came from a buffer.
+                // A pointer into shared memory may move through its whole allocation, even if it came from a buffer.
                 if let Some(allocation) = memory.shared_allocation().filter(|_| memory.as_image().is_none()) {
                     (argument.address, argument.size) = allocation;
                 }

@@ -28,8 +28,8 @@ pub enum LocalMemoryType {
 }
 
 bitflags::bitflags! {
-    /// Those of `cl_device_svm_capabilities` that cranecl has. Sharing all of the host's memory would leave no bounds to
-    /// guard.
+    /// Those of `cl_device_svm_capabilities` that cranecl has. Sharing all of the host's memory would leave no bounds
+    /// to guard.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct SvmCapabilities: u64 {
         const COARSE_GRAIN_BUFFER = 1 << 0;
