@@ -53,6 +53,8 @@ impl Builder {
             And | Or if self.negated(a) == Some(b) || self.negated(b) == Some(a) => {
                 Some(self.int(ty, -i64::from(op == Or)))
             }
+            // The legaliser has the last word on the sums and the rotations of vectors.
+            _ if ty.is_vector() => None,
             Add | Sub => self.fold_sum(op, a, b),
             Or | Xor => self.fold_rotation(a, b, ty).or_else(|| self.fold_rotation(b, a, ty)),
             _ => None,
@@ -142,7 +144,7 @@ impl Builder {
             (Mul, Shl) => Some(self.immediate(Mul, x, combine(Shl))),
             (Shl, Mul) => Some(self.immediate(Mul, x, constant << earlier)),
             (Shl, ShrU) if earlier == bits => Some(self.immediate(And, x, (ones >> bits) as i64)),
-            (Add, Mul | Shl) => {
+            (Add, Mul | Shl) if !ty.is_vector() => {
                 let scaled = self.immediate(op, x, constant);
                 Some(self.offset(scaled, combine(op)))
             }

@@ -64,7 +64,7 @@ impl Expander<'_> {
                     }
                 };
                 let high = self.binary(Shl, a, b);
-                self.out.add_values(high, low)
+                self.out.binary(Or, high, low)
             }
             ShrS => {
                 let sign = self.out.int(ty, sign_bit(ty.scalar));
@@ -118,12 +118,14 @@ impl Expander<'_> {
     fn count_ones(&mut self, mut value: Value) -> Value {
         let bits = self.out.ty(value).scalar.bits();
         for width in (0..bits.ilog2()).map(|level| 1u32 << level) {
-            let fields = (u64::MAX / ((1 << width) + 1)) as i64;
-            let upper = self.out.immediate(ShrU, value, width.into());
-            let [low, high] = [value, upper].map(|half| self.out.immediate(And, half, fields));
+            let (fields, upper) =
+                ((u64::MAX / ((1 << width) + 1)) as i64, self.out.immediate(ShrU, value, width.into()));
+            // From bytes on, no count can spill into the next field.
+            let [low, high] =
+                [value, upper].map(|half| self.out.immediate(And, half, if width < 8 { fields } else { -1 }));
             value = self.out.add_values(low, high);
         }
-        value
+        self.out.immediate(And, value, 0x7f)
     }
 
     fn count_leading_zeros(&mut self, mut value: Value) -> Value {

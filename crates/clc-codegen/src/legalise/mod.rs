@@ -5,6 +5,7 @@ mod division;
 mod narrow;
 mod shuffles;
 mod split;
+mod sums;
 mod transfers;
 
 use crate::ir::*;
@@ -32,7 +33,8 @@ pub struct Target {
 }
 
 pub fn legalise(function: &Function, target: &Target, lanes: u8) -> Function {
-    let mut expander = Expander { out: NodeBuilder::like(function), target };
+    let is_partial_sum = if lanes > 1 { sums::find_partial_sums(function) } else { Vec::new() };
+    let mut expander = Expander { out: NodeBuilder::like(function), target, is_partial_sum, heights: Vec::new() };
     let results = expander.function(function);
     let mut function = expander.out.finish(&results);
     if lanes > 1 {
@@ -48,6 +50,8 @@ pub fn legalise(function: &Function, target: &Target, lanes: u8) -> Function {
 struct Expander<'a> {
     out: NodeBuilder,
     target: &'a Target,
+    is_partial_sum: Vec<bool>,
+    heights: Vec<u32>,
 }
 
 emits!(Expander<'_>);
@@ -63,6 +67,9 @@ impl Rewrite for Expander<'_> {
             Op::Update(op) if !matches!(op, Atomic::Add | Atomic::Exchange | Atomic::CompareExchange) => {
                 let args = source.all(&mut self.out, &node.args);
                 self.retry(op.binary().expect("it is no exchange"), args[0], args[1])
+            }
+            Op::Binary(Binary::Add) if node.ty.is_vector() && !self.is_partial_sum[value.index()] => {
+                [self.sum(source, node)][..].into()
             }
             op if op.is_pure() => {
                 let args = source.all(&mut self.out, &node.args);

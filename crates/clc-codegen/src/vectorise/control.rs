@@ -5,6 +5,7 @@ use crate::frame;
 
 /// The most that a region may cost, for it to be run without asking if any lane wants it.
 const UNTESTED_COST: u32 = 12;
+const MOST_COPIED_COST: u32 = 200;
 
 impl Vectoriser<'_> {
     pub fn region(&mut self, region: RegionId) {
@@ -57,26 +58,46 @@ impl Vectoriser<'_> {
 
     /// Whether a region is cheap, and does nothing when all lanes are off.
     fn is_harmless(&self, region: RegionId) -> bool {
-        let mut nodes = self.function[region].nodes.iter().map(|&value| &self.function[value]);
-        let is_masked = |node: &Node| match node.op {
-            Op::Load(access) | Op::Store(access) => {
-                access.in_bounds && self.context.plan.has_masks && self.is_dense(node, access)
-            }
+        let is_harmless = |node: &Node| match node.op {
+            Op::Load(access) => access.in_bounds && self.context.plan.has_masks && self.is_dense(node, access),
             op => op.is_pure(),
         };
-        nodes
-            .try_fold(0, |sum, node| Some(sum + node.op.cost()).filter(|&sum| sum <= UNTESTED_COST && is_masked(node)))
-            .is_some()
-            && self.function[region].nodes.iter().all(|&value| !matches!(self.function[value].op, Op::Store(_)))
+        self.costs[region.index()] <= UNTESTED_COST
+            && self.function[region].nodes.iter().all(|&value| is_harmless(&self.function[value]))
+    }
+
+    /// Whether a condition only changes at a few places along a row, as a test of an id against a size does.
+    fn is_coherent(&self, condition: Value, levels: u32) -> bool {
+        let node = &self.function[condition];
+        match node.op {
+            _ if self.shape(condition).is_uniform() => true,
+            Op::Compare(op) => op != Compare::Eq && node.args.iter().all(|&arg| self.shape(arg) != Shape::Varying),
+            Op::Binary(_) => levels > 0 && node.args.iter().all(|&arg| self.is_coherent(arg, levels - 1)),
+            _ => false,
+        }
+    }
+
+    /// Runs code of this cost under a mask that is usually full, with a copy that needs none if that is affordable.
+    pub fn mostly_unmasked(&mut self, mask: Value, cost: u32, work: impl Fn(&mut Self) -> Values) -> Values {
+        if cost > MOST_COPIED_COST || !self.is_full() || self.context.setting.effort != crate::Effort::Full {
+            return self.with_mask(mask, work);
+        }
+        let off = self.out.not(mask);
+        let is_any_off = self.out.any(off);
+        self.branch(is_any_off, false, |this| this.with_mask(mask, &work), &work)
     }
 
     fn divergent_branch(&mut self, value: Value, arms: [(RegionId, bool); 2]) -> Values {
         let condition = self.vector(self.function[value].args[0]);
         let masks = [self.out.and(self.mask, condition), self.out.and_not(self.mask, condition)];
+        // Work-groups that cooperate are short, so their masks are seldom full.
+        let is_coherent = !self.memory.has_many_records && self.is_coherent(self.function[value].args[0], 3);
         let [first, second] = [0, 1].map(|side| {
             let ((region, rare), mask) = (arms[side], masks[side]);
             let is_wanted = if !rare && self.is_harmless(region) { self.out.boolean(true) } else { self.out.any(mask) };
-            self.when(is_wanted, rare, |this| this.with_mask(mask, |this| this.arm(value, region)))
+            let touches_memory = self.function[region].nodes.iter().any(|&value| !self.function[value].op.is_pure());
+            let cost = if is_coherent && touches_memory && !rare { self.costs[region.index()] } else { u32::MAX };
+            self.when(is_wanted, rare, |this| this.mostly_unmasked(mask, cost, |this| this.arm(value, region)))
         });
         let merge = |(index, (a, b))| match arms.map(|arm| self.shape(self.function[arm.0].yields[index])) {
             [_, Shape::Undefined] => a,

@@ -267,7 +267,8 @@ impl Vectoriser<'_> {
             let is_wanted = if active.is_some() { this.out.any(mask) } else { this.out.boolean(true) };
             let nobody = this.out.int(this.out.ty(mask), 0);
             let inner = if this.lanes == 1 { this.mask } else { mask };
-            let run = |this: &mut Self| this.with_mask(inner, |this| this.run_segment(&own, &ending));
+            let cost = if group.segments.has_cuts() { u32::MAX } else { this.costs[Function::BODY.index()] };
+            let run = |this: &mut Self| this.mostly_unmasked(inner, cost, |this| this.run_segment(&own, &ending));
             let masks = this.branch(is_wanted, false, run, |_| ending.flags.iter().map(|_| nobody).collect());
             for (&(flags, _), mask) in ending.flags.iter().zip(masks) {
                 this.flags_in_record(flags, |this, address| this.out.save(address, mask));

@@ -117,6 +117,8 @@ struct Vectoriser<'a> {
     signatures: &'a [calls::Signature],
     function: &'a Function,
     shapes: &'a [Shape],
+    /// For each region.
+    costs: Vec<u32>,
     forms: Vec<values::Forms>,
     /// Where in the record each value is kept that crosses a barrier.
     saved: Vec<Option<u64>>,
@@ -162,6 +164,7 @@ pub fn vectorise(module: &Module, setting: &Setting, plan: Plan) -> Vectorised {
             signatures: &signatures,
             function,
             shapes: &shapes[index],
+            costs: function.costs(),
             forms: vec![Default::default(); function.nodes.len()],
             saved: vec![None; function.nodes.len()],
             lanes: plan.lanes,

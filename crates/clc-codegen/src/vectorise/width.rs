@@ -5,6 +5,8 @@ use crate::legalise::Target;
 
 /// Past this cost, more code would miss the instruction cache more than it would hide latency.
 const MOST_REPEATED_COST: u32 = 12_000;
+/// About how many independent operations keep a core busy: its vector units times their latency.
+const BUSY_PARALLELISM: u32 = 12;
 
 /// Whether the work-items must run one after another: to keep what each prints together, or because one may wait in
 /// a loop for a lock that another holds.
@@ -30,8 +32,11 @@ pub fn choose_lanes(module: &Module, target: &Target, row: u8, alignment: u8) ->
     let demand = module.functions.iter().map(register_demand).max().unwrap_or(1);
     let cost =
         module.functions.iter().map(|function| function.costs()[Function::BODY.index()]).fold(1, u32::saturating_add);
+    let parallel = module.functions.iter().map(parallelism).min().unwrap_or(1);
     let suits = |&times: &u32| {
-        times * demand <= 5 * u32::from(target.registers) / 4 && times * cost.min(1 << 20) <= MOST_REPEATED_COST
+        // Spills are cheaper than waiting.
+        let room = u32::from(target.registers) * if parallel * times <= BUSY_PARALLELISM { 16 } else { 5 } / 4;
+        times * demand <= room && times * cost.min(1 << 20) <= MOST_REPEATED_COST
     };
     let register = target.register_bytes / 4;
     let mut lanes = register * [4, 2].into_iter().find(suits).unwrap_or(1) as u8;
@@ -40,6 +45,19 @@ pub fn choose_lanes(module: &Module, target: &Target, row: u8, alignment: u8) ->
     }
     let lanes = lanes.min(row);
     if alignment >= register { lanes.min(alignment) } else { lanes }
+}
+
+/// How many operations there are for each step of the longest chain, within the regions.
+fn parallelism(function: &Function) -> u32 {
+    let (mut heights, mut work, mut steps) = (vec![0; function.nodes.len()], 0, 1);
+    for region in &function.regions {
+        for &value in region.nodes.iter().filter(|&&value| function[value].op.is_pure()) {
+            heights[value.index()] = 1 + function[value].args.iter().map(|arg| heights[arg.index()]).max().unwrap_or(0);
+            work += 1;
+        }
+        steps += region.nodes.iter().map(|value| std::mem::take(&mut heights[value.index()])).max().unwrap_or(0);
+    }
+    (work / steps).max(1)
 }
 
 /// About the most 32-bit values that differ by lane and are in use at once, in the most deeply nested loops.
