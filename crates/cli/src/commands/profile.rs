@@ -54,7 +54,7 @@ impl Arguments {
     }
 }
 
-/// All that the device says. Loading a profile drops the features that cranecl lacks.
+/// All that the device says, under every key of `Profile`. Loading a profile drops the features that cranecl lacks.
 fn capture(device: &Device) -> Result<Table> {
     let mut table = Table::new();
     macro_rules! set {
@@ -85,6 +85,8 @@ fn capture(device: &Device) -> Result<Table> {
         local_mem_type = if device.local_mem_type()? == LocalMemoryType::LOCAL { "local" } else { "global" },
         out_of_order_queues = device.queue_properties()?.contains(QueueProperties::OUT_OF_ORDER),
         native_kernels = device.execution_capabilities()?.contains(ExecCapabilities::NATIVE_KERNEL),
+        svm_capabilities = device.svm_capabilities().unwrap_or_default().bits(),
+        non_uniform_work_group_support = device.non_uniform_work_group_support().unwrap_or(false),
         opencl_c_features = device.opencl_c_features().unwrap_or_default().into_iter().map(|it| it.name).collect::<Vec<_>>(),
         preferred_vector_widths = [
             device.preferred_vector_width_char()?,
