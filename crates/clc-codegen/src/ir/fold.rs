@@ -1,6 +1,6 @@
 //! Algebra: rules that replace an operation with a simpler one that gives the same bits.
 //!
-//! Constants go to the right, and constant addends move outwards, where they end up in addressing modes. Every rule
+//! Constants go to the right, and small constant addends move outwards, where they end up in addressing modes. Every rule
 //! removes an operation or moves towards that form, so folding ends.
 
 use super::build::Builder;
@@ -61,12 +61,20 @@ impl Builder {
         }
     }
 
+    /// Reads a value as another plus a constant that could be part of an index. Moving any other would only hide the
+    /// rotations of hashes, and keep both values alive.
+    fn with_displacement(&self, value: Value) -> Option<(Value, u64)> {
+        let scalar = self.ty(value).scalar;
+        let most = if scalar.is_wide() { 1 << 31 } else { 1 << 22 };
+        self.with_constant(Binary::Add, value).filter(|&(_, bits)| scalar.signed(bits).unsigned_abs() <= most)
+    }
+
     fn fold_sum(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
-        if let Some((a, bits)) = self.with_constant(Binary::Add, a) {
+        if let Some((a, bits)) = self.with_displacement(a) {
             let sum = self.binary(op, a, b);
             return Some(self.offset(sum, bits as i64));
         }
-        if let Some((b, bits)) = self.with_constant(Binary::Add, b) {
+        if let Some((b, bits)) = self.with_displacement(b) {
             let sum = self.binary(op, a, b);
             return Some(self.immediate(op, sum, bits as i64));
         }
@@ -144,7 +152,7 @@ impl Builder {
             (Mul, Shl) => Some(self.immediate(Mul, x, combine(Shl))),
             (Shl, Mul) => Some(self.immediate(Mul, x, constant << earlier)),
             (Shl, ShrU) if earlier == bits => Some(self.immediate(And, x, (ones >> bits) as i64)),
-            (Add, Mul | Shl) if !ty.is_vector() => {
+            (Add, Mul | Shl) if !ty.is_vector() && self.with_displacement(a).is_some() => {
                 let scaled = self.immediate(op, x, constant);
                 Some(self.offset(scaled, combine(op)))
             }

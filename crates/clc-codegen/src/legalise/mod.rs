@@ -3,6 +3,7 @@
 mod arithmetic;
 mod division;
 mod narrow;
+mod schedule;
 mod shuffles;
 mod split;
 mod sums;
@@ -42,6 +43,9 @@ pub fn legalise(function: &Function, target: &Target, lanes: u8) -> Function {
         function = split::split(&function, target, lanes);
     }
     sweep(&mut function);
+    if lanes > 1 {
+        schedule::schedule(&mut function, target.registers);
+    }
     check("legalising", std::slice::from_ref(&function));
     function
 }

@@ -39,10 +39,7 @@ pub fn choose_lanes(module: &Module, target: &Target, row: u8, alignment: u8) ->
         times * demand <= room && times * cost.min(1 << 20) <= MOST_REPEATED_COST
     };
     let register = target.register_bytes / 4;
-    let mut lanes = register * [4, 2].into_iter().find(suits).unwrap_or(1) as u8;
-    if let Some(n) = std::env::var("CRANECL_TUNE_LANES").ok().and_then(|n| n.parse::<u8>().ok()) {
-        lanes = n;
-    }
+    let lanes = register * [4, 2].into_iter().find(suits).unwrap_or(1) as u8;
     let lanes = lanes.min(row);
     if alignment >= register { lanes.min(alignment) } else { lanes }
 }
