@@ -24,22 +24,23 @@ pub unsafe extern "C" fn handle(frame: Frame) {
     }
 }
 
-struct Call<'a, 'b> {
-    worker: &'b mut Worker<'a>,
-    site: &'a Site,
-    number: usize,
+pub struct Call<'a, 'b> {
+    pub worker: &'b mut Worker<'a>,
+    pub site: &'a Site,
+    pub number: usize,
 }
 
 /// A pointer that one lane holds.
 #[derive(Clone, Copy)]
-struct Pointer {
-    object: ObjectId,
-    offset: u64,
-    lane: u64,
+pub struct Pointer {
+    pub object: ObjectId,
+    pub offset: u64,
+    pub lane: u64,
 }
 
 impl Call<'_, '_> {
-    fn get(&self, row: Row, lane: u64) -> u64 {
+    #[inline]
+    pub fn get(&self, row: Row, lane: u64) -> u64 {
         let frame = self.worker.frame;
         match row {
             Row::Constant(bits) => bits,
@@ -50,15 +51,28 @@ impl Call<'_, '_> {
         }
     }
 
-    fn set(&self, row: Row, lane: u64, bits: u64) {
+    #[inline]
+    pub fn set(&self, row: Row, lane: u64, bits: u64) {
         if let Row::Vector(at, scalar) = row {
-            let (size, bits) =
-                (Element::of(scalar).size(), if scalar == Scalar::Bool { bits.wrapping_neg() } else { bits });
-            self.worker.frame.copy(at + lane * size, &bits.to_le_bytes()[..size as usize]);
+            let bytes = if scalar == Scalar::Bool { bits.wrapping_neg() } else { bits }.to_le_bytes();
+            if scalar.is_wide() {
+                self.worker.frame.copy(at + lane * 8, &bytes)
+            } else {
+                self.worker.frame.copy(at + lane * 4, &bytes[..4])
+            }
         }
     }
 
+    #[inline]
     fn serve(&mut self) {
+        let Request::Probe(probe, number) = self.site.request else { return self.serve_lanes() };
+        let mut checker = self.worker.checker.take().expect("a checked launch has a checker");
+        checker.serve(self, probe, number);
+        self.worker.checker = Some(checker);
+    }
+
+    #[inline(never)]
+    fn serve_lanes(&mut self) {
         let (Site { request, operands, results, .. }, launch) = (self.site, self.worker.launch);
         let module = &launch.kernel.module;
         let mut mask = operands.first().map_or(1, |&row| self.get(row, 0));
@@ -75,6 +89,7 @@ impl Call<'_, '_> {
                     let status = self.print(&*module.prints[index as usize], &args, lane);
                     self.set(results[0], lane, status as u64);
                 }
+                Request::Probe(..) => unreachable!("a probe has one lane"),
                 Request::Stopped => self.report(FaultKind::Stopped, lane, || "stopped in a loop".into()),
             }
         }
@@ -89,7 +104,7 @@ impl Call<'_, '_> {
     }
 
     /// The pointer with its real object, if it has this many bytes of one before it.
-    fn check(&self, pointer: Pointer, size: u64) -> Option<Pointer> {
+    pub fn check(&self, pointer: Pointer, size: u64) -> Option<Pointer> {
         let fits = |pointer: &Pointer| {
             self.worker.extent(pointer.object).1.checked_sub(size).is_some_and(|last| pointer.offset <= last)
         };
@@ -210,7 +225,7 @@ impl Call<'_, '_> {
     }
 
     fn report(&self, kind: FaultKind, lane: u64, what: impl FnOnce() -> String) {
-        let Worker { launch, variant, frame, .. } = *self.worker;
+        let Worker { launch, variant, .. } = *self.worker;
         if kind != FaultKind::StrayRead {
             launch.report().failed = true;
         }
@@ -225,14 +240,21 @@ impl Call<'_, '_> {
             _ => lock(&launch.kernel.reported).insert((kind, line.clone())),
         };
         if is_new {
-            let id = |dimension: u64| {
-                let first = frame.get(u64::from(frame::ITEM) + 8 * dimension);
-                (first + if dimension as usize == variant.plan.axis { lane } else { 0 }).to_string()
-            };
-            let item: Vec<_> = (0..frame.get(frame::DIMENSIONS)).map(id).collect();
-            let (SourceLine { file, line: number }, name) = (&line, launch.kernel.name());
-            let message = format!("{file}:{number}: in kernel '{name}', work-item ({}): {}", item.join(", "), what());
-            launch.report().faults.push(Fault { kind, line, message });
+            launch.report().faults.push(Fault { kind, line, related: None, message: self.message(lane, &what()) });
         }
+    }
+
+    pub fn name_item(&self, ids: [u64; 3]) -> String {
+        let ids = &ids[..self.worker.frame.get(frame::DIMENSIONS) as usize];
+        format!("({})", ids.iter().map(u64::to_string).collect::<Vec<_>>().join(", "))
+    }
+
+    /// Says where something happened, and to whom.
+    pub fn message(&self, lane: u64, what: &str) -> String {
+        let Worker { launch, variant, frame, .. } = *self.worker;
+        let mut ids = [0, 8, 16].map(|at| frame.get(frame::ITEM + at));
+        ids[variant.plan.axis] += lane;
+        let (line, name) = (&launch.kernel.module.lines[self.site.location.index()], launch.kernel.name());
+        format!("{line}: in kernel '{name}', work-item {}: {what}", self.name_item(ids))
     }
 }

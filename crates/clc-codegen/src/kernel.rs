@@ -1,5 +1,6 @@
 //! A kernel, and the machine code that has been made for it.
 
+use crate::check::{Checks, Instrumented, instrument};
 use crate::compile::{Recipe, private_bytes};
 use crate::frame::{self, Layout};
 use crate::geometry::{Geometry, Grouping};
@@ -43,6 +44,7 @@ pub struct Kernel {
     pub(crate) recipe: Option<Recipe>,
     pub(crate) tiers: Mutex<Tiers>,
     pub(crate) reported: Mutex<FxHashSet<(FaultKind, SourceLine)>>,
+    pub(crate) instrumented: Option<Instrumented>,
     grouping: Grouping,
     has_loops: bool,
     local_bytes: u64,
@@ -54,9 +56,19 @@ impl Kernel {
     }
 
     pub fn with_recipe(module: Module, recipe: Option<Recipe>) -> Arc<Self> {
+        Self::assemble(module, recipe, None)
+    }
+
+    /// The module must have the marks for these checks.
+    pub(crate) fn checked(module: &Module, checks: Checks) -> Arc<Self> {
+        let (module, instrumented) = instrument(module, checks);
+        Self::assemble(module, Some(Recipe::QUICK), Some(instrumented))
+    }
+
+    fn assemble(module: Module, recipe: Option<Recipe>, instrumented: Option<Instrumented>) -> Arc<Self> {
         let ops = || module.functions.iter().flat_map(|function| &function.nodes).map(|node| node.op);
         let grouping = |op| match op {
-            Op::Barrier => Grouping::Cooperating,
+            Op::Barrier | Op::Probe(..) => Grouping::Cooperating,
             Op::WorkItem(Query::LocalId | Query::GroupId, _) => Grouping::Aware,
             _ => Grouping::Unaware,
         };
@@ -75,6 +87,7 @@ impl Kernel {
             module,
             layout,
             recipe,
+            instrumented,
             local_bytes,
         })
     }

@@ -1,5 +1,6 @@
 //! One run of a kernel over a range.
 
+use crate::check::{Check, Watch};
 use crate::compile::Variant;
 use crate::geometry::Geometry;
 use crate::ir::SourceLine;
@@ -35,6 +36,8 @@ pub struct Argument<'a> {
 pub enum FaultKind {
     /// It gave zero. The command succeeds.
     StrayRead,
+    /// By a check. The command succeeds.
+    Found(Check),
     /// It was dropped. This and the kinds below fail the command.
     StrayWrite,
     /// `Launch::stop` ended a loop.
@@ -47,6 +50,8 @@ pub enum FaultKind {
 pub struct Fault {
     pub kind: FaultKind,
     pub line: SourceLine,
+    /// The other side of a race, or where an uninitialised value comes from.
+    pub related: Option<SourceLine>,
     /// A whole report, with the kernel, the line, the object, the index, the length and the work-item.
     pub message: String,
 }
@@ -92,6 +97,8 @@ pub struct Launch {
     pub(crate) is_stopped: AtomicBool,
     pub(crate) printed_bytes: AtomicU64,
     report: Mutex<Report>,
+    /// For a checked kernel, what is known of the memory of each argument. It may be left empty.
+    pub watches: Vec<Watch>,
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -106,7 +113,7 @@ impl Launch {
         first: Arc<Variant>,
         is_familiar: bool,
     ) -> Self {
-        let (better, progress, is_stopped, printed_bytes, report) = Default::default();
+        let (better, progress, is_stopped, printed_bytes, report, watches) = Default::default();
         Self {
             kernel,
             header,
@@ -119,12 +126,18 @@ impl Launch {
             is_stopped,
             printed_bytes,
             report,
+            watches,
         }
     }
 
+    pub fn kernel_name(&self) -> &str {
+        self.kernel.name()
+    }
+
     /// How many pieces the launch has that can run apart: work-groups, or parts of rows if the kernel cannot tell.
+    /// A checked launch is one piece.
     pub fn piece_count(&self) -> u64 {
-        self.geometry.piece_count()
+        if self.kernel.instrumented.is_some() { 1 } else { self.geometry.piece_count() }
     }
 
     /// How long the whole launch should take on one thread, going by earlier ones. It is `None` if there were none,
@@ -186,7 +199,7 @@ impl Launch {
         let was_cut_short = self.is_stopped.load(Relaxed);
         if was_cut_short && !failed {
             let message = format!("kernel '{}' was stopped", self.kernel.name());
-            faults.push(Fault { kind: FaultKind::Stopped, line: SourceLine::default(), message });
+            faults.push(Fault { kind: FaultKind::Stopped, line: SourceLine::default(), related: None, message });
         }
         printed.sort_by_key(|output| output.0);
         Outcome {

@@ -1,6 +1,7 @@
 //! Checked OpenCL C to vectorised machine code.
 
 mod backend;
+pub mod check;
 mod compile;
 mod emit;
 mod facts;

@@ -1,5 +1,6 @@
 //! Sets up this thread's frame for a launch, and calls compiled code on it.
 
+use crate::check::Checker;
 use crate::compile::Variant;
 use crate::frame::{self, Bump, Home};
 use crate::ir::{Memory, ObjectId, SourceLine, Storage};
@@ -46,6 +47,7 @@ pub struct Worker<'a> {
     pub variant: &'a Variant,
     pub frame: Frame,
     pub printed: Vec<u8>,
+    pub checker: Option<Box<Checker<'a>>>,
 }
 
 /// # Safety
@@ -73,16 +75,10 @@ pub unsafe fn run(launch: &Launch, variant: &Variant, mut pieces: Range<u64>) {
     let size = end.0.saturating_add(u64::from(frame::MARGIN) + kernel.layout.align) as usize;
     let kept = ARENA.try_with(Cell::take).ok().flatten().filter(|arena| arena.len() >= size);
     let Some(mut arena) = kept.or_else(|| MmapOptions::new().len(size.max(1 << 20)).map_anon().ok()) else {
-        let message =
-            format!("kernel '{}': cannot allocate {size} bytes for the memory of a work-group", kernel.name());
-        let mut report = launch.report();
-        if !std::mem::replace(&mut report.failed, true) {
-            report.faults.push(Fault { kind: FaultKind::OutOfMemory, line: SourceLine::default(), message });
-        }
-        return;
+        return lack(launch, &format!("{size} bytes for the memory of a work-group"));
     };
     let frame = Frame(arena.as_mut_ptr().map_addr(|address| address.next_multiple_of(kernel.layout.align as usize)));
-    let mut worker = Worker { launch, variant, frame, printed: Vec::new() };
+    let mut worker = Worker { launch, variant, frame, printed: Vec::new(), checker: None };
     frame.copy(frame::HEADER, bytemuck::cast_slice(&launch.header));
     frame.copy(frame::ZEROS, &[0; 128]);
     let mut next: Bump = needs.slots;
@@ -106,6 +102,10 @@ pub unsafe fn run(launch: &Launch, variant: &Variant, mut pieces: Range<u64>) {
         (frame::WORKER, &raw mut worker as u64),
     ];
     words.into_iter().for_each(|(offset, word)| frame.set(offset, word));
+    if let Some(instrumented) = &kernel.instrumented {
+        let Ok(checker) = Checker::new(&worker, instrumented) else { return lack(launch, "the memory to check it") };
+        (worker.checker, pieces) = (Some(checker), 0..launch.geometry.piece_count());
+    }
     let first_piece = pieces.start;
     // SAFETY: the last function is the kernel, compiled with this signature.
     let entry: unsafe extern "C" fn(Frame) =
@@ -121,6 +121,13 @@ pub unsafe fn run(launch: &Launch, variant: &Variant, mut pieces: Range<u64>) {
     if arena.len() <= MOST_KEPT_BYTES {
         // While a thread ends, the arena is unmapped instead.
         let _ = ARENA.try_with(|kept| kept.set(Some(arena)));
+    }
+}
+
+fn lack(launch: &Launch, what: &str) {
+    let (message, mut report) = (format!("kernel '{}': cannot allocate {what}", launch.kernel.name()), launch.report());
+    if !std::mem::replace(&mut report.failed, true) {
+        report.faults.push(Fault { kind: FaultKind::OutOfMemory, line: SourceLine::default(), related: None, message });
     }
 }
 

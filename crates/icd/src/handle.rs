@@ -118,6 +118,18 @@ impl<T: Object> Ref<T> {
         slot.counts.fetch_update(Ordering::Acquire, Ordering::Relaxed, add).ok().map(|_| Self(slot))
     }
 
+    /// Every live object of this type.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let blocks = T::pool().blocks.iter().map(|block| block.load(Ordering::Acquire));
+        let slots =
+            |(index, block): (usize, *mut Slot<T>)| (0..FIRST_BLOCK << index).map(move |at| block.wrapping_add(at));
+        blocks
+            .take_while(|block| !block.is_null())
+            .enumerate()
+            .flat_map(slots)
+            .filter_map(|slot| Self::find(slot.cast()))
+    }
+
     pub fn from_handle(handle: *mut c_void) -> Result<Self> {
         Self::find(handle).ok_or_else(|| {
             let state = match T::pool().slot_at(handle.addr()) {

@@ -10,6 +10,7 @@ mod answer;
 mod api;
 mod dispatch;
 mod handle;
+mod leaks;
 mod objects;
 mod parameter;
 

@@ -70,6 +70,7 @@ impl Command {
         let device = queue.device();
         require!(device.profile().native_kernels, InvalidOperation, "'{}' runs no native kernels", device.name());
         memory.iter().try_for_each(|memory| memory.check_usable_on(queue))?;
+        memory.iter().for_each(|memory| memory.note_written());
         Ok(Self { kept: memory.into_iter().map(|memory| memory as _).collect(), ..Self::call(function) })
     }
 

@@ -25,6 +25,8 @@ pub fn log(message: &str) {
 impl Context {
     pub fn new(devices: Vec<Arc<Device>>, listener: Option<Listener>) -> Result<Arc<Self>> {
         require!(!devices.is_empty(), InvalidValue, "a context needs a device");
+        // Checking begins with the first context.
+        settings::checks();
         Ok(Arc::new(Self { devices, shared: SharedMemory::default(), listener, destructors: Destructors::default() }))
     }
 

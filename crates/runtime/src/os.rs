@@ -59,6 +59,15 @@ pub fn print(text: &[u8]) {
     }
 }
 
+/// Ends the process from one of its exit handlers, where `exit` must not be called again.
+pub fn exit_now(code: i32) -> ! {
+    // SAFETY: a null stream stands for all of them.
+    unsafe {
+        libc::fflush(std::ptr::null_mut());
+        libc::_exit(code)
+    }
+}
+
 /// Zeroed memory with room for `size` bytes from the returned offset, which starts a huge page.
 pub fn map_huge(size: usize) -> io::Result<(MmapMut, usize)> {
     let map = MmapMut::map_anon(size.saturating_add(HUGE_PAGE))?;

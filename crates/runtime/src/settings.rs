@@ -1,7 +1,9 @@
 //! The `CRANECL_` environment variables. Each is read when it is first needed.
 
+use crate::Checks;
 use cranecl_clc_codegen::{self as codegen, Backend};
 use std::fmt;
+use std::fs::File;
 use std::io::Write;
 use std::sync::{Once, OnceLock};
 use std::time::Duration;
@@ -44,6 +46,41 @@ pub fn timeout() -> Option<Duration> {
         let parse = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
         variable("CRANECL_TIMEOUT", "a number of seconds", parse).filter(|limit| !limit.is_zero())
     })
+}
+
+struct Checking {
+    checks: Checks,
+    log: Option<File>,
+    /// The process that read the variables.
+    process: u32,
+}
+
+static CHECKING: OnceLock<Checking> = OnceLock::new();
+
+fn checking() -> &'static Checking {
+    CHECKING.get_or_init(|| {
+        let expected = format_args!("'all', or some of {}", Checks::ALL);
+        let checks: Checks = variable("CRANECL_CHECK", expected, |text| text.parse().ok()).unwrap_or_default();
+        if checks.is_empty() {
+            return Checking { checks, log: None, process: 0 };
+        }
+        let open = |path: &str| File::options().append(true).create(true).open(path).ok();
+        Checking { checks, log: variable("CRANECL_CHECK_LOG", "a file to write", open), process: std::process::id() }
+    })
+}
+
+pub fn checks() -> Checks {
+    checking().checks
+}
+
+/// The checks, if this process has begun any. The child of a `fork` is not answerable for its parent's objects.
+pub fn checks_in_this_process() -> Option<Checks> {
+    CHECKING.get().filter(|it| !it.checks.is_empty() && it.process == std::process::id()).map(|it| it.checks)
+}
+
+/// The file that findings are appended to.
+pub fn check_log() -> Option<&'static File> {
+    checking().log.as_ref()
 }
 
 /// Tells the code generator what it must know before it makes any code.

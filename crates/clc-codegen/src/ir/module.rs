@@ -92,6 +92,12 @@ pub struct SourceLine {
     pub line: u32,
 }
 
+impl std::fmt::Display for SourceLine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Module {
     /// Callees come before their callers, so the kernel is last. It has no parameters and no results.

@@ -347,6 +347,44 @@ named! {
     Unroll { #[default] Unspecified = "any", Always = "always", Never = "never" }
 }
 
+named! {
+    /// What a checked kernel tells its checker. Lowering writes the marks, which end at `Aligned`. The number of an
+    /// access has its manner, the size of its elements and their count, a byte each.
+    Probe {
+        /// One result: the value of a variable that was declared without one. The number is an object with its name.
+        Unset = "unset",
+        /// `[condition]`: one result, the same value.
+        Branch = "branch",
+        /// The number is the manner of the accesses up to the next such mark.
+        Manner = "manner",
+        /// `[flags]` of the barrier that follows.
+        Fences = "fences",
+        Fence = "fence",
+        /// An atomic may have handed data over.
+        Synchronise = "synchronise",
+        /// `[divisor]` as a mark. As a probe it has no operand, and the divisor was zero.
+        Divisor = "divisor",
+        /// `[pointer]` must be a multiple of the number, or as a probe was not.
+        Aligned = "aligned",
+        /// The first work-item of a group starts.
+        Group = "group",
+        /// `[pointer]`: a shadow for each element, if shadows are wanted.
+        Read = "read",
+        /// `[pointer, elements..., shadows...]`.
+        Write = "write",
+        /// `[pointer]` of an atomic that uses the old value, and of one that does not.
+        Update = "update",
+        Exchange = "exchange",
+        /// `[object]` has no value any more.
+        Fresh = "fresh",
+        /// `[flags]` before a barrier, and nothing after it.
+        Arrive = "arrive",
+        Resume = "resume",
+        /// `[shadow]` of an uninitialised value. The number says what it was used for.
+        Used = "used",
+    }
+}
+
 /// What a node does. Operands are listed in brackets. A pointer is two operands: an `I32` object and an `I64` byte
 /// offset into it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -404,6 +442,8 @@ pub enum Op {
     Host(u32),
     /// `[operands...]`: an entry of `Module::prints`. Its one `I32` result is 0, or -1 if the output did not fit.
     Print(u32),
+    /// Only in checked kernels.
+    Probe(Probe, u32),
 
     /// `[condition]`: the results are what the chosen region yields. A `rare` first region is laid out apart.
     If {

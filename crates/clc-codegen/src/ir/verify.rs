@@ -85,6 +85,7 @@ impl Verifier<'_> {
             (Op::Update(op), [address, rest @ ..]) => *address == long && updates(op, rest),
             (Op::Fresh(_) | Op::Fence | Op::Barrier, []) => results.is_empty(),
             (Op::Host(_) | Op::Print(_), _) => results.len() == 1,
+            (Op::Probe(..), _) => true,
             (Op::Invoke { .. }, _) => args == [long, long] && results.is_empty(),
             (Op::Call(callee), _) => self.earlier.get(callee.index()).is_some_and(|callee| {
                 let body = &callee[Function::BODY];

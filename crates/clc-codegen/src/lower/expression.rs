@@ -51,19 +51,19 @@ impl<'e> Lowering<'e> {
             ExprKind::Float(value) => smallvec![emitter.float(self.element(id), value)],
             ExprKind::Load { place, is_volatile } => {
                 self.note_read(place);
-                let place = self.place(place).volatile(is_volatile);
+                let place = self.accessed(place, is_volatile);
                 self.locate(expr.location);
                 self.read(&place, ty)
             }
             ExprKind::Address(place) => self.address(&self.place(place)).parts(),
             ExprKind::Assign { place, value, is_volatile } => {
-                let (parts, place) = (self.value(value), self.place(place).volatile(is_volatile));
+                let (parts, place) = (self.value(value), self.accessed(place, is_volatile));
                 self.locate(expr.location);
                 self.write(&place, ty, &parts);
                 parts
             }
             ExprKind::Modify { place, value, yields_old, is_volatile } => {
-                let modified = Modified { place: self.place(place).volatile(is_volatile), ty, old: Parts::new() };
+                let modified = Modified { place: self.accessed(place, is_volatile), ty, old: Parts::new() };
                 self.modified.borrow_mut().push(modified);
                 let new = self.value(value);
                 let Modified { place, old, .. } = self.modified.borrow_mut().pop().expect("it was just pushed");
@@ -93,7 +93,7 @@ impl<'e> Lowering<'e> {
                 if self.is_cheap(then) && self.is_cheap(otherwise) {
                     return zip(self.value(then), self.value(otherwise), |a, b| condition.select(a, b));
                 }
-                emitter.choose(condition, || self.value(then), || self.value(otherwise))
+                emitter.choose(self.deciding(condition), || self.value(then), || self.value(otherwise))
             }
             ExprKind::Select { condition, then, otherwise } => {
                 let lanes = self.value(condition).into_iter().zip(self.value(then)).zip(self.value(otherwise));
@@ -166,8 +166,8 @@ impl<'e> Lowering<'e> {
             BinaryOp::Subtract => left - right,
             BinaryOp::Multiply => left * right,
             BinaryOp::Divide if self.unit.options.unsafe_math && right.known_float().is_some() => left * (1.0 / right),
-            BinaryOp::Divide => left / right,
-            BinaryOp::Remainder => left % right,
+            BinaryOp::Divide => left / self.divisor(right),
+            BinaryOp::Remainder => left % self.divisor(right),
             BinaryOp::And => left & right,
             BinaryOp::Or => left | right,
             BinaryOp::Xor => left ^ right,
@@ -218,7 +218,7 @@ impl<'e> Lowering<'e> {
             return smallvec![if decisive { left | self.scalar(right) } else { left & self.scalar(right) }];
         }
         let is_open = if decisive { !left } else { left };
-        self.emitter.choose(is_open, || self.value(right), || smallvec![self.emitter.truth(decisive)])
+        self.emitter.choose(self.deciding(is_open), || self.value(right), || smallvec![self.emitter.truth(decisive)])
     }
 
     /// Whether an expression is quick to evaluate, and harmless even where the program would not have.
@@ -261,7 +261,7 @@ impl<'e> Lowering<'e> {
         };
         let (arguments, result) = (arguments.iter().map(argument).collect(), self.unit[id].ty);
         self.locate(self.unit[id].location);
-        library::call(&Call { emitter: self.emitter, name, arguments, result }).unwrap_or_else(|| {
+        self.library_call(&Call { emitter: self.emitter, name, arguments, result }).unwrap_or_else(|| {
             self.fail::<()>(&format!("the built-in function '{name}'"));
             self.zero(result)
         })

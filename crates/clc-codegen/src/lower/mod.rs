@@ -5,10 +5,12 @@
 mod expression;
 mod function;
 mod layout;
+mod marks;
 mod place;
 mod statement;
 mod table;
 
+use crate::check::Checks;
 use crate::emit::Output;
 use crate::ir::{self, ObjectId, Storage};
 use crate::program::{Linked, Symbol, Variables};
@@ -22,6 +24,7 @@ use std::sync::Arc;
 /// What the functions of one kernel share.
 struct Context<'p> {
     linked: &'p Linked,
+    checks: Checks,
     output: Rc<RefCell<Output>>,
     functions: FxHashMap<Symbol<FunctionId>, (ir::FunctionId, function::Signature)>,
     globals: FxHashMap<Symbol<GlobalId>, ObjectId>,
@@ -42,10 +45,12 @@ pub fn kernel(
     variables: &Variables,
     kernel: Symbol<FunctionId>,
     whole: Option<usize>,
+    checks: Checks,
 ) -> Result<ir::Module, Error> {
     let reached = linked.reached_from(&[kernel])?;
     let mut context = Context {
         linked,
+        checks,
         output: Rc::default(),
         functions: FxHashMap::default(),
         globals: FxHashMap::default(),

@@ -2,6 +2,7 @@
 
 use super::function::Lowering;
 use super::layout;
+use crate::check::Manner;
 use crate::emit::{Number, Parts, Pointer, Variable};
 use crate::ir::{ObjectId, Op, Storage};
 use crate::program::Symbol;
@@ -79,7 +80,7 @@ impl<'e> Lowering<'e> {
         }
         self.begin_lifetime(id);
         match (init, place) {
-            (None, Place::Variables(variables)) => variables.iter().for_each(|&variable| self.emitter.forget(variable)),
+            (None, Place::Variables(variables)) => self.leave_unset(id, variables),
             (None, _) => {}
             (Some(&Init::Value(value)), _) => self.write(place, self.body[id].ty, &self.value(value)),
             (Some(Init::Parts(parts)), _) => self.write_parts(id, parts),
@@ -201,17 +202,19 @@ impl<'e> Lowering<'e> {
     fn store(&self, to: Pointer<'e>, ty: Type, mut parts: &[Number<'e>]) {
         match ty {
             Type::Pointer(_) => to.store(&[Pointer::from_parts(parts).address()]),
-            Type::Record(_) | Type::Array(_) => match layout::small_runs(&self.unit.types, ty) {
-                Some(runs) => {
-                    for run in runs {
-                        to.skip(run.offset).store(parts.split_off(..run.count).expect("the runs hold the parts"));
+            Type::Record(_) | Type::Array(_) => {
+                self.in_manner(Manner::Copy, || match layout::small_runs(&self.unit.types, ty) {
+                    Some(runs) => {
+                        for run in runs {
+                            to.skip(run.offset).store(parts.split_off(..run.count).expect("the runs hold the parts"));
+                        }
                     }
-                }
-                None => {
-                    let from = Pointer::from_parts(parts);
-                    self.fill(to, ty, |offset, word, count| from.step(offset, 1).load(word, count));
-                }
-            },
+                    None => {
+                        let from = Pointer::from_parts(parts);
+                        self.fill(to, ty, |offset, word, count| from.step(offset, 1).load(word, count));
+                    }
+                })
+            }
             _ => to.store(parts),
         }
     }

@@ -19,14 +19,14 @@ impl<'e> Lowering<'e> {
             Stmt::Declare(local, ref init) => self.declare(local, init.as_ref()),
             Stmt::Block(ref statements) => self.statements(statements),
             Stmt::If { condition, ref then, ref otherwise } if otherwise.is_empty() => {
-                emitter.when(self.scalar(condition), || self.statements(then));
+                emitter.when(self.condition(condition), || self.statements(then));
             }
             Stmt::If { condition, ref then, ref otherwise } => {
                 let side = |statements| {
                     self.statements(statements);
                     Default::default()
                 };
-                emitter.choose(self.scalar(condition), || side(then), || side(otherwise));
+                emitter.choose(self.condition(condition), || side(then), || side(otherwise));
             }
             Stmt::Loop(ref repeated) => self.repeat(repeated),
             Stmt::Switch(ref switch) => self.switch(switch),
@@ -57,7 +57,7 @@ impl<'e> Lowering<'e> {
 
     fn test(&self, condition: Option<ExprId>, then: Block, otherwise: Block) {
         match condition {
-            Some(condition) => self.emitter.branch(self.scalar(condition), then, otherwise),
+            Some(condition) => self.emitter.branch(self.condition(condition), then, otherwise),
             None => self.emitter.jump(then),
         }
     }
@@ -93,7 +93,7 @@ impl<'e> Lowering<'e> {
     }
 
     fn switch(&self, switch: &'e Switch) {
-        let (value, after) = (self.scalar(switch.value), self.emitter.block());
+        let (value, after) = (self.condition(switch.value), self.emitter.block());
         let cases: Vec<_> = switch.cases.iter().map(|&(bits, label)| (bits, self.label(label))).collect();
         self.emitter.builder().switch(value.value, &cases, switch.default.map_or(after, |label| self.label(label)));
         self.with_exits(Exits { on_break: Some(after), ..self.exits.get() }, &switch.body);

@@ -9,6 +9,7 @@ pub(crate) use general::Whole;
 pub(crate) use link::{Linked, Symbol};
 pub(crate) use variables::Variables;
 
+use crate::check::Checks;
 use crate::image::{DESCRIPTOR_SIZE, FIXED_SIZE, SAMPLER_SIZE};
 use crate::ir::{self, Memory};
 use crate::{Error, Kernel};
@@ -85,6 +86,7 @@ pub struct Program {
     linked: Linked,
     variables: Variables,
     infos: Vec<KernelInfo>,
+    checks: Checks,
     kernels: Vec<(Symbol<FunctionId>, Forms)>,
 }
 
@@ -111,10 +113,16 @@ impl Program {
         let variables = Variables::new(&linked)?;
         Ok(Self {
             infos,
+            checks: Checks::default(),
             variables,
             kernels: symbols.into_iter().map(|symbol| (symbol, Forms::default())).collect(),
             linked,
         })
+    }
+
+    /// Makes `kernel` give kernels that look for these bugs.
+    pub fn with_checks(self, checks: Checks) -> Self {
+        Self { checks, ..self }
     }
 
     pub fn units(&self) -> &[Arc<Unit>] {
@@ -133,10 +141,10 @@ impl Program {
 
     /// The IR of an entry of `kernels`, and of all that it reaches. It needs 1 MB of stack.
     pub fn lower(&self, index: usize) -> Result<ir::Module, Error> {
-        self.lower_form(index, false)
+        self.lower_form(index, false, Checks::default())
     }
 
-    fn lower_form(&self, index: usize, is_general: bool) -> Result<ir::Module, Error> {
+    fn lower_form(&self, index: usize, is_general: bool, checks: Checks) -> Result<ir::Module, Error> {
         let to_ir = |parameter: &ParameterInfo| match parameter.kind {
             ParameterKind::Buffer if is_general => ir::Parameter { size: size_of::<u64>(), ..parameter.kind.to_ir() },
             kind => kind.to_ir(),
@@ -146,7 +154,7 @@ impl Program {
         parameters.extend(whole.map(|_| ParameterKind::Value(general::WHOLE_SIZE).to_ir()));
         Ok(ir::Module {
             parameters,
-            ..crate::lower::kernel(&self.linked, &self.variables, self.kernels[index].0, whole)?
+            ..crate::lower::kernel(&self.linked, &self.variables, self.kernels[index].0, whole, checks)?
         })
     }
 
@@ -166,7 +174,17 @@ impl Program {
         if let Some(kernel) = slot.get() {
             return Ok(kernel.clone());
         }
-        let module = self.lower_form(index, is_general)?;
-        Ok(slot.get_or_init(|| Kernel::new(module)).clone())
+        let kernel = self.new_kernel(index, is_general, self.checks)?;
+        Ok(slot.get_or_init(|| kernel).clone())
+    }
+
+    /// A new kernel that looks for these bugs, and gives them as the faults of its launches. It needs 1 MB of stack.
+    pub fn checked_kernel(&self, index: usize, checks: Checks) -> Result<Arc<Kernel>, Error> {
+        self.new_kernel(index, false, checks)
+    }
+
+    fn new_kernel(&self, index: usize, is_general: bool, checks: Checks) -> Result<Arc<Kernel>, Error> {
+        let module = self.lower_form(index, is_general, checks)?;
+        Ok(if checks.concern_kernels() { Kernel::checked(&module, checks) } else { Kernel::new(module) })
     }
 }

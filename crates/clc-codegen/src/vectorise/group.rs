@@ -219,7 +219,7 @@ impl Vectoriser<'_> {
 
     fn is_watched(&self, node: &Node) -> bool {
         match node.op {
-            Op::Call(_) | Op::Print(_) => true,
+            Op::Call(_) | Op::Print(_) | Op::Probe(..) => true,
             Op::Loop { .. } => self.context.setting.stoppable,
             op => op.access().is_some_and(|access| !access.in_bounds || !self.shape(node.args[1]).is_scalar()),
         }

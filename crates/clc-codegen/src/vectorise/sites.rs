@@ -33,6 +33,8 @@ pub enum Request {
     Host(u32),
     /// `[mask, operands...]`.
     Print(u32),
+    /// `[mask, operands...]`, with one lane.
+    Probe(Probe, u32),
     Stopped,
 }
 
@@ -89,8 +91,10 @@ impl Vectoriser<'_> {
         let number = self.out.int(Scalar::I32, self.memory.sites.len() as i64);
         self.memory.sites.push(site);
         self.put(frame::SITE, number);
-        let stub = self.get(frame::STUB, Scalar::I64);
-        self.out.node(Op::Invoke { preserving: true }, &[stub, self.frame], []);
+        // Probes are too frequent to save every register for.
+        let preserving = !matches!(request, Request::Probe(..));
+        let code = self.get(if preserving { frame::STUB } else { frame::HANDLER }, Scalar::I64);
+        self.out.node(Op::Invoke { preserving }, &[code, self.frame], []);
         places.iter().zip(results).map(|(&at, &ty)| self.get(at, ty)).collect()
     }
 

@@ -22,6 +22,7 @@ macro_rules! commands {
 
 mod bench;
 mod build;
+mod check;
 mod conformance;
 mod exec;
 mod info;
@@ -33,6 +34,8 @@ commands! {
     Info(info::Arguments),
     /// Run a program with cranecl as its only OpenCL platform
     Run(run::Arguments),
+    /// Run a program on cranecl, and find races, uninitialised values and other bugs
+    Check(check::Arguments),
     /// Compile an OpenCL C file, and print its diagnostics, IR or assembly
     Build(build::Arguments),
     /// Run a kernel file, which declares its own arguments, and print its outputs

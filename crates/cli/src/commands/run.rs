@@ -18,11 +18,12 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
         run_on(&platforms::driver_library()?, Command::new(&self.command[0]).args(&self.command[1..]))
+            .map(ExitCode::from)
     }
 }
 
 /// Runs a program with one driver as its only platform, and gives its exit code as a shell would.
-pub fn run_on(library: &std::path::Path, command: &mut Command) -> Result<ExitCode> {
+pub fn run_on(library: &std::path::Path, command: &mut Command) -> Result<u8> {
     // ocl-icd would take the library's path, but Khronos's loader wants a folder, and adds OCL_ICD_FILENAMES to it.
     let vendors = tempfile::Builder::new().prefix("cranecl-").tempdir().context("cannot make a temporary folder")?;
     std::fs::write(vendors.path().join("cranecl.icd"), [library.as_os_str().as_bytes(), b"\n"].concat())?;
@@ -36,7 +37,7 @@ pub fn run_on(library: &std::path::Path, command: &mut Command) -> Result<ExitCo
     let status = child.wait();
     CHILD.store(0, Ordering::SeqCst);
     let status = status?;
-    Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
+    Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }
 
 static CHILD: AtomicI32 = AtomicI32::new(0);

@@ -3,7 +3,7 @@
 use super::range::is_uniform;
 use super::run::Run;
 use super::{Entry, Kernel, Range, Slot};
-use crate::{Access, AddressSpace, Command, Device, ParameterKind, Queue, Result, error, require, sandbox};
+use crate::{Access, AddressSpace, Command, Device, ParameterKind, Queue, Result, error, require, sandbox, settings};
 use cranecl_clc_codegen::{self as codegen, Launch, NdRange, Part};
 use smallvec::{SmallVec, smallvec};
 
@@ -42,11 +42,16 @@ impl Command {
         let lowered = entry.lowered()?;
         kernel.check_resources(device, lowered, &slots)?;
         let prepare = || {
-            let launches = if has_offsets || !is_uniform(range.global, range.local) {
+            let mut launches = if has_offsets || !is_uniform(range.global, range.local) {
                 prepare_general(entry, range, &arguments, &slots)?
             } else {
                 smallvec![lowered.prepare(&range, &arguments)?]
             };
+            if !settings::checks().is_empty() {
+                let watch = |slot: &Slot| Some(slot.memory.as_ref()?.upgrade()?.watch());
+                let watches: Vec<_> = slots.iter().map(|slot| watch(slot).unwrap_or_default()).collect();
+                launches.iter_mut().for_each(|launch| launch.watches = watches.clone());
+            }
             Ok(Run::task(launches, shared, device.profile().printf_buffer_size))
         };
         command.task = Some(sandbox::run(|| prepare().map_err(|cause| entry.explain(cause))).flatten()?);

@@ -3,7 +3,7 @@
 use super::watchdog;
 use crate::command::Task;
 use crate::memory::Snapshot;
-use crate::{Context, Result, os, sandbox, settings};
+use crate::{Context, Finding, Result, os, sandbox, settings};
 use cranecl_clc_codegen::{FaultKind, Launch};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -59,13 +59,15 @@ impl Task for Run {
 
     fn finish(&self, context: &Context) -> bool {
         let (mut room, mut has_succeeded) = (self.print_limit, true);
-        for outcome in self.launches.iter().map(Launch::finish) {
+        for launch in &self.launches {
+            let outcome = launch.finish();
             let printed = &outcome.printed[..outcome.printed.len().min(room)];
             if !printed.is_empty() {
                 os::print(printed);
                 room -= printed.len();
             }
             for fault in &outcome.faults {
+                Finding::of_fault(launch, fault).iter().for_each(Finding::record);
                 match settings::timeout().filter(|_| fault.kind == FaultKind::Stopped) {
                     Some(limit) => context.report(&format!("{} (CRANECL_TIMEOUT is {limit:?})", fault.message)),
                     None => context.report(&fault.message),

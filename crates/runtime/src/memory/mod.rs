@@ -4,6 +4,7 @@ mod flags;
 mod image;
 mod shared;
 mod storage;
+mod tracking;
 mod window;
 
 pub use flags::{MapAccess, MemoryFlags};
@@ -16,6 +17,7 @@ use crate::sync::{Destructors, Lock};
 use crate::{Code, Context, Queue, Result, error, refuse, require, transfer};
 use std::sync::Arc;
 use storage::Storage;
+use tracking::Tracking;
 
 /// The address of some of the host's memory. Whoever makes one vouches for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +53,7 @@ pub struct Memory {
     image: Option<Image>,
     /// The addresses that have been mapped and not yet unmapped.
     mappings: Lock<Vec<usize>>,
+    tracking: Option<Arc<Tracking>>,
 }
 
 impl Memory {
@@ -62,7 +65,11 @@ impl Memory {
     ) -> Result<Arc<Self>> {
         require!(size > 0, InvalidBufferSize, "the size is 0");
         check_host_pointer(flags, host)?;
-        let buffer = Arc::new(Self::allocate(context, flags, size, host)?);
+        let mut buffer = Self::allocate(context, flags, size, host)?;
+        if host.is_none() {
+            buffer.track_contents()?;
+        }
+        let buffer = Arc::new(buffer);
         if let Some(host) = host.filter(|_| flags.contains(MemoryFlags::COPY_HOST_PTR)) {
             transfer::copy_now(&Window::of_host(host, size)?, &buffer.range(0, size)?);
         }
@@ -98,12 +105,27 @@ impl Memory {
 
     fn new(context: Arc<Context>, flags: MemoryFlags, address: usize, size: usize, backing: Backing) -> Self {
         let (destructors, mappings) = Default::default();
-        Self { destructors, backing, context, flags, address, size, offset: 0, image: None, mappings }
+        Self {
+            destructors,
+            backing,
+            context,
+            flags,
+            address,
+            size,
+            offset: 0,
+            image: None,
+            mappings,
+            tracking: Tracking::new(),
+        }
     }
 
     fn view(self: &Arc<Self>, flags: MemoryFlags, offset: usize, size: usize) -> Result<Self> {
         let (flags, backing) = (flags.inherit(self.flags)?, Backing::Parent(self.clone()));
-        Ok(Self { offset, ..Self::new(self.context.clone(), flags, self.address + offset, size, backing) })
+        Ok(Self {
+            offset,
+            tracking: self.tracking.clone(),
+            ..Self::new(self.context.clone(), flags, self.address + offset, size, backing)
+        })
     }
 
     pub fn sub_buffer(self: &Arc<Self>, flags: MemoryFlags, offset: usize, size: usize) -> Result<Arc<Self>> {
@@ -165,6 +187,7 @@ impl Memory {
         self.check_usable_on(queue)?;
         self.flags.check_host_access(access.contains(MapAccess::READ), !(access - MapAccess::READ).is_empty())?;
         self.mappings.lock().push(window.address());
+        self.note_mapped(window, access);
         Ok(())
     }
 
@@ -173,6 +196,7 @@ impl Memory {
         let mut mappings = self.mappings.lock();
         let index = mappings.iter().rposition(|&mapped| mapped == address);
         mappings.remove(index.ok_or_else(|| error!(InvalidValue, "{address:#x} is not a mapping of this object"))?);
+        self.note_unmapped(address);
         Ok(())
     }
 

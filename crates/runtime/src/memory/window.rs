@@ -157,7 +157,11 @@ impl Window {
         false
     }
 
-    fn rows(&self) -> impl Iterator<Item = usize> {
+    pub(super) fn without_owner(self) -> Self {
+        Self { owner: None, ..self }
+    }
+
+    pub(super) fn rows(&self) -> impl Iterator<Item = usize> {
         let (Pitches { row, slice }, [_, rows, slices], address) = (self.pitches, self.extent, self.address);
         (0..slices).flat_map(move |z| (0..rows).map(move |y| address + y * row + z * slice))
     }

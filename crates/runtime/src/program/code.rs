@@ -1,7 +1,7 @@
 //! What compiling and linking make for one device.
 
 use super::binary::{self, BinaryType};
-use crate::{Device, Result, sandbox};
+use crate::{Device, Result, sandbox, settings};
 use cranecl_clc_codegen as codegen;
 use cranecl_clc_frontend::{self as frontend, Compilation, Files, Options, Source, Unit};
 use std::fmt::Write;
@@ -61,7 +61,8 @@ impl Code {
             let pieces = units.iter().cloned().map(Piece::Checked).collect();
             let executable = match binary_type {
                 BinaryType::Executable => {
-                    Some(Arc::new(codegen::Program::link(units).map_err(|error| log.push_str(&error.0)).ok()?))
+                    let program = codegen::Program::link(units).map_err(|error| log.push_str(&error.0)).ok()?;
+                    Some(Arc::new(program.with_checks(settings::checks())))
                 }
                 _ => None,
             };

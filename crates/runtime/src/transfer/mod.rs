@@ -37,7 +37,7 @@ impl Command {
         if source.bytes() == 0 || (source.address(), source.pitches) == (target.address(), target.pitches) {
             return Ok(Self::nothing());
         }
-        Ok(Self::new(Copy::new(&source, &target), source.owner.into_iter().chain(target.owner)))
+        Ok(Self::transfer(Copy::new(&source, &target), Some(source), target))
     }
 
     /// Repeats a pattern over a window.
@@ -59,7 +59,7 @@ impl Command {
         if target.bytes() == 0 {
             return Ok(Self::nothing());
         }
-        Ok(Self::new(Fill { walk: Walk::new([&target]), pattern: Pattern::new(pattern) }, target.owner))
+        Ok(Self::transfer(Fill { walk: Walk::new([&target]), pattern: Pattern::new(pattern) }, None, target))
     }
 }
 

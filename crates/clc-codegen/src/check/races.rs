@@ -1,0 +1,188 @@
+//! Finds accesses by two work-items that nothing orders.
+//!
+//! Each work-item gets a number, its time, for each interval between barriers. Times only grow, so a comparison or two
+//! tells whether an earlier access was by another group, or by another work-item in this interval. Each cell of memory
+//! remembers one write and two reads: enough for one of the readers to differ from any writer.
+
+use super::Manner;
+use crate::ir::Location;
+use memmap2::{MmapMut, MmapOptions};
+use std::io;
+use std::ops::Range;
+
+const TIME_SHIFT: u32 = 24;
+const LAST_TIME: u64 = u64::MAX >> TIME_SHIFT;
+const LINE_SHIFT: u32 = 6;
+const LINES: u32 = 1 << (TIME_SHIFT - LINE_SHIFT);
+const MANNER_SHIFT: u32 = 4;
+/// The most bytes in a cell.
+pub const WIDEST_CELL: u64 = 4;
+
+/// An access: its time, its line, its manner, and a bit for each byte of the cell that it covers. Zero is none.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub struct Stamp(u64);
+
+impl Stamp {
+    #[inline]
+    pub fn new(time: u64, location: Location, manner: Manner) -> Self {
+        let line = if location.0 < LINES { location.0 } else { 0 };
+        Self(time << TIME_SHIFT | u64::from(line << LINE_SHIFT | (manner as u32) << MANNER_SHIFT))
+    }
+
+    #[inline]
+    fn time(self) -> u64 {
+        self.0 >> TIME_SHIFT
+    }
+
+    pub fn location(self) -> Location {
+        Location(self.0 as u32 >> LINE_SHIFT & (LINES - 1))
+    }
+
+    pub fn manner(self) -> Manner {
+        Manner::from_bits(self.0 as u32 >> MANNER_SHIFT)
+    }
+
+    /// Whether a write would clash with an access that nothing orders it with. Reading a volatile value that atomics
+    /// change is how OpenCL 1.x loads it atomically.
+    fn clashes_with(self, other: Self, other_writes: bool) -> bool {
+        let is_atomic = other.manner() == Manner::Atomic || (other.manner() == Manner::Volatile && !other_writes);
+        self.0 & other.0 & ((1 << WIDEST_CELL) - 1) != 0 && !(is_atomic && self.manner() == Manner::Atomic)
+    }
+}
+
+/// The time in local or in global memory.
+pub struct Clock {
+    group_size: u64,
+    is_local: bool,
+    /// All before this is ordered before the present.
+    floor: u64,
+    /// The first times of the present group and interval, and of every group so far.
+    group: u64,
+    interval: u64,
+    groups: Vec<u64>,
+}
+
+impl Clock {
+    pub fn new(group_size: u64, is_local: bool) -> Self {
+        Self { group_size, is_local, floor: 1, group: 1, interval: 1, groups: Vec::new() }
+    }
+
+    #[inline]
+    pub fn time(&self, item: u64) -> u64 {
+        self.interval + item
+    }
+
+    pub fn pass_barrier(&mut self) {
+        self.interval += self.group_size;
+        if self.interval + self.group_size > LAST_TIME {
+            self.floor = u64::MAX;
+        }
+    }
+
+    pub fn begin_group(&mut self) {
+        self.floor = if self.is_local { self.interval + self.group_size } else { 1 };
+        self.pass_barrier();
+        self.group = self.interval;
+        self.groups.push(self.group);
+    }
+
+    /// Orders everything so far before the rest of this group. That hides some races, and never makes one up.
+    pub fn synchronise(&mut self) {
+        self.floor = self.interval + self.group_size;
+        self.pass_barrier();
+    }
+
+    #[inline]
+    fn is_unordered(&self, earlier: Stamp, now: Stamp) -> bool {
+        let time = earlier.time();
+        time >= self.floor && time != now.time() && (time < self.group || time >= self.interval)
+    }
+
+    /// The linear ids of the group and of the work-item in it.
+    pub fn who(&self, stamp: Stamp) -> (u64, u64) {
+        let group = self.groups.partition_point(|&start| start <= stamp.time()) - 1;
+        (group as u64, (stamp.time() - self.groups[group]) % self.group_size)
+    }
+}
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Cell {
+    write: Stamp,
+    reads: [Stamp; 2],
+}
+
+/// The earlier side of a race.
+#[derive(Clone, Copy)]
+pub struct Conflict {
+    pub stamp: Stamp,
+    pub is_write: bool,
+    /// Of the cell.
+    pub address: usize,
+}
+
+/// The accesses to some memory. Only the pages that are used take room.
+pub struct History {
+    start: usize,
+    shift: u32,
+    cells: MmapMut,
+}
+
+impl History {
+    pub fn new(bytes: Range<usize>, cell_size: u64) -> io::Result<Self> {
+        let (shift, start) = (cell_size.ilog2(), bytes.start);
+        let size = ((bytes.len() >> shift) + 1).saturating_mul(size_of::<Cell>());
+        Ok(Self { start, shift, cells: MmapOptions::new().len(size).no_reserve_swap().map_anon()? })
+    }
+
+    /// Gives each cell of some bytes to `visit`, with the access's stamp for it.
+    #[inline]
+    fn each_cell(
+        &mut self,
+        bytes: Range<usize>,
+        now: Stamp,
+        mut visit: impl FnMut(&mut Cell, Stamp) -> Option<(Stamp, bool)>,
+    ) -> Option<Conflict> {
+        let (mut at, end, mut found) = (bytes.start - self.start, bytes.end - self.start, None);
+        while at < end {
+            let index = at >> self.shift;
+            let (first, next) = (index << self.shift, end.min((index + 1) << self.shift));
+            let cell = bytemuck::from_bytes_mut(&mut self.cells[index * size_of::<Cell>()..][..size_of::<Cell>()]);
+            if let Some((stamp, is_write)) = visit(cell, Stamp(now.0 | ((1 << (next - first)) - (1 << (at - first))))) {
+                found.get_or_insert(Conflict { stamp, is_write, address: self.start + at });
+            }
+            at = next;
+        }
+        found
+    }
+
+    #[inline]
+    pub fn read(&mut self, clock: &Clock, bytes: Range<usize>, now: Stamp) -> Option<Conflict> {
+        self.each_cell(bytes, now, |cell, now| {
+            cell.reads[usize::from(clock.is_unordered(cell.reads[0], now))] = now;
+            (clock.is_unordered(cell.write, now) && cell.write.clashes_with(now, false)).then_some((cell.write, true))
+        })
+    }
+
+    /// Two plain writes of one value are no race, so `changes` is asked whether this one changes the memory.
+    #[inline]
+    pub fn write(
+        &mut self,
+        clock: &Clock,
+        bytes: Range<usize>,
+        now: Stamp,
+        changes: impl Fn() -> bool,
+    ) -> Option<Conflict> {
+        self.each_cell(bytes, now, |cell, now| {
+            let earlier = cell.write;
+            if !clock.is_unordered(earlier, now) {
+                cell.write = now;
+            } else if now.clashes_with(earlier, true) && (earlier.manner() == Manner::Atomic || changes()) {
+                return Some((earlier, true));
+            }
+            let clashes = |&read: &Stamp| clock.is_unordered(read, now) && now.clashes_with(read, false);
+            cell.reads.into_iter().find(clashes).map(|read| (read, false))
+        })
+    }
+}
