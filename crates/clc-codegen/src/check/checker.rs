@@ -52,6 +52,8 @@ pub struct Checker<'a> {
     /// The work-items that wait at a barrier, and the memory that all of them have fenced.
     arrived: Vec<u64>,
     fences: u64,
+    /// How many have yet to go on from the last barrier. The others may already wait at the next.
+    leaving: u64,
     /// For each site, the object in which it last found no value.
     origins: Vec<ObjectId>,
     seen: FxHashSet<(Check, Location, Location)>,
@@ -93,6 +95,7 @@ impl<'a> Checker<'a> {
             first: [0; 3],
             arrived: Vec::new(),
             fences: u64::MAX,
+            leaving: 0,
             origins: vec![ObjectId::ANYWHERE; worker.variant.needs.sites.len()],
             seen: FxHashSet::default(),
         }))
@@ -115,7 +118,7 @@ impl<'a> Checker<'a> {
                 self.arrived.push(self.item(call));
                 self.fences &= operand(call, 0);
             }
-            Probe::Resume if self.arrived.is_empty() => {}
+            Probe::Resume if self.leaving > 0 => self.leaving -= 1,
             Probe::Resume => self.pass_barrier(call),
             Probe::Synchronise => self.clocks.iter_mut().for_each(Clock::synchronise),
             Probe::Used => self.report_unset(call, operand(call, 0), || Use::PHRASES[number as usize].into()),
@@ -155,7 +158,7 @@ impl<'a> Checker<'a> {
         let fenced = self.clocks.iter_mut().zip([GLOBAL_FENCE, LOCAL_FENCE]).filter(|pair| self.fences & pair.1 != 0);
         fenced.for_each(|pair| pair.0.pass_barrier());
         self.arrived.clear();
-        self.fences = u64::MAX;
+        (self.fences, self.leaving) = (u64::MAX, count - 1);
     }
 
     /// It is `None` for a stray access, which its guard reports.

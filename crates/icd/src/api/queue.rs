@@ -86,10 +86,10 @@ constructors!(
         properties: In<u64>,
     ) -> Result<Ref<Queue>> {
         let properties = properties.properties().map_err(|error| error.with_code(Code::InvalidValue))?;
-        let find = |wanted: u32| pairs(&properties).find(|&(name, _)| name == wanted.into());
+        let find = |wanted: u32| pairs(&properties).find(|&(name, _)| name == u64::from(wanted));
         let bits = find(CL_QUEUE_PROPERTIES).map_or(0, |(_, bits)| bits);
         checked_properties(bits)?;
-        if let Some((name, _)) = pairs(&properties).find(|&(name, _)| name != CL_QUEUE_PROPERTIES.into()) {
+        if let Some((name, _)) = pairs(&properties).find(|&(name, _)| name != u64::from(CL_QUEUE_PROPERTIES)) {
             refuse!(InvalidValue, "{name:#x} is not a property of queues on the host");
         }
         create(context, device, bits, properties)

@@ -35,6 +35,7 @@ macro_rules! query {
 }
 
 mod api;
+mod checks;
 mod faults;
 mod guest;
 mod shared;

@@ -34,7 +34,11 @@ pub fn decode(bytes: &[u8]) -> Result<(BinaryType, Vec<&str>)> {
     let mut reader = Reader(body);
     reader.bytes(MAGIC.len() as u64)?;
     let format = reader.number(4)?;
-    require!(format == FORMAT.into(), InvalidBinary, "the binary has format {format}, and this release reads {FORMAT}");
+    require!(
+        format == u64::from(FORMAT),
+        InvalidBinary,
+        "the binary has format {format}, and this release reads {FORMAT}"
+    );
     let binary_type = match reader.number(4)? {
         1 => BinaryType::Object,
         2 => BinaryType::Library,
@@ -59,7 +63,7 @@ impl<'a> Reader<'a> {
 
     fn unit(&mut self) -> Result<&'a str> {
         let (kind, length) = (self.number(4)?, self.number(8)?);
-        require!(kind == PREPROCESSED.into(), InvalidBinary, "the binary has a unit of the unknown kind {kind}");
+        require!(kind == u64::from(PREPROCESSED), InvalidBinary, "the binary has a unit of the unknown kind {kind}");
         str::from_utf8(self.bytes(length)?)
             .map_err(|_| error!(InvalidBinary, "the binary has a unit that is not UTF-8"))
     }

@@ -1,0 +1,9 @@
+//! global 16
+//! group 8
+//! in i32 16 1 100
+//! out i32 16
+kernel void run(global const int *in, global int *out) {
+    int g = get_global_id(0), l = get_local_id(0);
+    out[l] = g;
+}
+// finds races-between-groups.cl:7: in kernel 'run', work-item (8): data race on out[0] in global memory: this write conflicts with the write at races-between-groups.cl:7 by work-item (0) of another group
