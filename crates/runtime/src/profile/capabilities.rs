@@ -12,15 +12,21 @@ enum Needs {
     Nothing,
     Images,
     Extension(&'static str),
+    Both(&'static str, &'static str),
 }
 
+const FLOAT_ATOMICS: &str = "cl_ext_float_atomics";
+
 const EXTENSIONS: &[(&str, Needs)] = &[
+    (FLOAT_ATOMICS, Needs::Nothing),
     ("cl_khr_3d_image_writes", Needs::Images),
     ("cl_khr_byte_addressable_store", Needs::Nothing),
     ("cl_khr_command_buffer", Needs::Nothing),
     ("cl_khr_depth_images", Needs::Images),
     ("cl_khr_device_uuid", Needs::Nothing),
+    ("cl_khr_extended_bit_ops", Needs::Nothing),
     ("cl_khr_extended_versioning", Needs::Nothing),
+    ("cl_khr_fp16", Needs::Nothing),
     ("cl_khr_fp64", Needs::Nothing),
     ("cl_khr_global_int32_base_atomics", Needs::Nothing),
     ("cl_khr_global_int32_extended_atomics", Needs::Nothing),
@@ -28,6 +34,7 @@ const EXTENSIONS: &[(&str, Needs)] = &[
     ("cl_khr_image2d_from_buffer", Needs::Images),
     ("cl_khr_int64_base_atomics", Needs::Nothing),
     ("cl_khr_int64_extended_atomics", Needs::Nothing),
+    ("cl_khr_integer_dot_product", Needs::Nothing),
     ("cl_khr_local_int32_base_atomics", Needs::Nothing),
     ("cl_khr_local_int32_extended_atomics", Needs::Nothing),
     ("cl_khr_srgb_image_writes", Needs::Images),
@@ -37,13 +44,32 @@ const EXTENSIONS: &[(&str, Needs)] = &[
 /// Features that say again what an extension or a query says, and so follow it.
 const IMPLIED_FEATURES: &[(&str, Needs)] = &[
     ("__opencl_c_3d_image_writes", Needs::Extension("cl_khr_3d_image_writes")),
+    ("__opencl_c_ext_fp32_global_atomic_add", Needs::Extension(FLOAT_ATOMICS)),
+    ("__opencl_c_ext_fp32_global_atomic_min_max", Needs::Extension(FLOAT_ATOMICS)),
+    ("__opencl_c_ext_fp32_local_atomic_add", Needs::Extension(FLOAT_ATOMICS)),
+    ("__opencl_c_ext_fp32_local_atomic_min_max", Needs::Extension(FLOAT_ATOMICS)),
+    ("__opencl_c_ext_fp64_global_atomic_add", Needs::Both(FLOAT_ATOMICS, "cl_khr_fp64")),
+    ("__opencl_c_ext_fp64_global_atomic_min_max", Needs::Both(FLOAT_ATOMICS, "cl_khr_fp64")),
+    ("__opencl_c_ext_fp64_local_atomic_add", Needs::Both(FLOAT_ATOMICS, "cl_khr_fp64")),
+    ("__opencl_c_ext_fp64_local_atomic_min_max", Needs::Both(FLOAT_ATOMICS, "cl_khr_fp64")),
     ("__opencl_c_fp64", Needs::Extension("cl_khr_fp64")),
     ("__opencl_c_images", Needs::Images),
     ("__opencl_c_int64", Needs::Nothing),
+    ("__opencl_c_integer_dot_product_input_4x8bit", Needs::Extension("cl_khr_integer_dot_product")),
+    ("__opencl_c_integer_dot_product_input_4x8bit_packed", Needs::Extension("cl_khr_integer_dot_product")),
 ];
 
 /// Features that a profile may leave out. The device's queries follow this list.
-const OPTIONAL_FEATURES: &[(&str, Needs)] = &[];
+const OPTIONAL_FEATURES: &[(&str, Needs)] = &[
+    ("__opencl_c_atomic_order_acq_rel", Needs::Nothing),
+    ("__opencl_c_atomic_order_seq_cst", Needs::Nothing),
+    ("__opencl_c_atomic_scope_all_devices", Needs::Nothing),
+    ("__opencl_c_atomic_scope_device", Needs::Nothing),
+    ("__opencl_c_generic_address_space", Needs::Nothing),
+    ("__opencl_c_program_scope_global_variables", Needs::Nothing),
+    ("__opencl_c_read_write_images", Needs::Images),
+    ("__opencl_c_work_group_collective_functions", Needs::Nothing),
+];
 
 /// What a profile asks for, less what cranecl lacks.
 #[derive(Debug, PartialEq)]
@@ -59,6 +85,7 @@ impl Capabilities {
             let is_met = |needs: &Needs| match needs {
                 Needs::Nothing => true,
                 Needs::Images => profile.image_support,
+                Needs::Both(first, second) => extensions.contains(first) && extensions.contains(second),
                 Needs::Extension(name) => extensions.contains(name),
             };
             let kept = table.iter().filter(|(name, needs)| is_met(needs) && lists(wanted, || name.to_string()));
