@@ -7,7 +7,7 @@ use crate::ir::*;
 use crate::launch::ARE_LOOPS_STOPPABLE;
 use crate::legalise::legalise;
 use crate::opt::{Effort, Setting, optimise};
-use crate::vectorise::{Needs, Plan, Vectorised, choose_lanes, is_serial, vectorise};
+use crate::vectorise::{Columns, Needs, Plan, Vectorised, choose_lanes, is_serial, vectorise};
 use crate::{Error, Stage, profiling};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
@@ -39,6 +39,7 @@ impl Recipe {
 /// A kernel's code for the launches that meet its assumptions.
 pub struct Variant {
     pub assumptions: Assumptions,
+    pub recipe: Recipe,
     pub code: Code,
     pub stub: usize,
     pub needs: Needs,
@@ -78,14 +79,27 @@ impl Compilation<'_> {
         }
         let (target, word) = (self.recipe.backend.target(), |at| setting.facts.word(at));
         let alignment = word(frame::ALIGNMENT).unwrap_or(1) as u8;
+        let axis = word(frame::AXIS).unwrap_or(0) as usize;
+        let has_tiles =
+            setting.without_groups && axis == 0 && setting.effort == Effort::Full && word(frame::DIMENSIONS) != Some(1);
+        let columns = if has_tiles { Columns::of(&module) } else { Columns::Nothing };
+        // Lines that are a power of two apart evict one another, so few should be in use at once.
+        let row =
+            word(frame::ROW).unwrap_or(16).min(if columns == Columns::Lines { 8 } else { frame::MOST_LANES }) as u8;
         let lanes = match self.recipe.lanes {
             _ if needed > MOST_VECTORISED_PRIVATE_BYTES => 1,
             Some(lanes) => lanes,
-            None => choose_lanes(&module, &target, word(frame::ROW).unwrap_or(16) as u8, alignment),
+            None => choose_lanes(&module, &target, row, alignment),
         };
-        let (axis, has_masks) =
-            (word(frame::AXIS).unwrap_or(0) as usize, self.recipe.backend.for_lanes(lanes).target().has_scatters);
-        let plan = Plan { lanes, axis, has_tail: alignment < lanes, has_masks, has_remarks };
+        let has_masks = self.recipe.backend.for_lanes(lanes).target().has_scatters;
+        let plan = Plan {
+            lanes,
+            axis,
+            has_tail: alignment < lanes,
+            has_masks,
+            is_by_columns: columns != Columns::Nothing,
+            has_remarks,
+        };
         Ok((vectorise(&module, &setting, plan), plan))
     }
 
@@ -112,6 +126,7 @@ impl Compilation<'_> {
             stub: self.recipe.backend.for_lanes(plan.lanes).stub()?,
             has_reported: needs.sites.iter().map(|_| false.into()).collect(),
             assumptions: self.assumptions,
+            recipe: self.recipe,
             cost: started.elapsed().as_nanos() as u64,
             busy: 0.into(),
             pace: 0.into(),
@@ -125,9 +140,7 @@ impl Compilation<'_> {
     fn remarks(&self) -> Result<String, Error> {
         let (Vectorised { memory, .. }, plan) = self.vectorised(true)?;
         let mut lines = vec![match plan.lanes {
-            1 if self.module.functions.iter().any(is_serial) => {
-                "stays scalar, because it prints or may wait for a lock\n".into()
-            }
+            1 if is_serial(self.module) => "stays scalar, because it prints or may wait for a lock\n".into(),
             1 => "stays scalar, because its private arrays are large\n".into(),
             lanes => format!("runs up to {lanes} work-items at once\n"),
         }];

@@ -4,6 +4,8 @@ use crate::frame::{self, MOST_LANES};
 use crate::launch::NdRange;
 use std::ops::Range;
 
+const TILE_ROWS: u64 = 16;
+
 /// How much a kernel knows of its work-group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Grouping {
@@ -16,7 +18,7 @@ pub enum Grouping {
 
 pub struct Geometry {
     range: NdRange,
-    /// Pieces are parts of rows, rather than work-groups.
+    /// Pieces are parts of a few rows, rather than work-groups.
     is_flat: bool,
     axis: usize,
     /// The size of a piece.
@@ -42,6 +44,10 @@ impl Geometry {
                 32.. => 16,
                 _ => range.local[axis].next_power_of_two().min(16),
             };
+            // Tiles let code that gains by it run down columns.
+            if axis == 0 {
+                this.piece[1] = (this.item_count() >> 13).clamp(1, TILE_ROWS);
+            }
         }
         this.counts = [0, 1, 2].map(|dimension| range.global[dimension].div_ceil(this.piece[dimension]));
         this

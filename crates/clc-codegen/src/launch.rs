@@ -1,10 +1,10 @@
 //! One run of a kernel over a range.
 
 use crate::check::{Check, Watch};
-use crate::compile::Variant;
+use crate::compile::{Recipe, Variant};
 use crate::geometry::Geometry;
 use crate::ir::SourceLine;
-use crate::kernel::Kernel;
+use crate::kernel::{Error, Kernel, Stage};
 use crate::worker;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -181,6 +181,17 @@ impl Launch {
     /// after `make_loops_stoppable`.
     pub fn stop(&self) {
         self.is_stopped.store(true, Relaxed);
+    }
+
+    /// The kernel as text, compiled with what the launch's first code assumes.
+    pub fn describe(&self, stage: Stage) -> Result<String, Error> {
+        self.kernel.compilation(self.first.recipe, self.first.assumptions.clone()).describe(stage)
+    }
+
+    /// How the code that would run the next piece was made, and how many lanes it has.
+    pub fn recipe(&self) -> Recipe {
+        let variant = self.better.get().unwrap_or(&self.first);
+        Recipe { lanes: Some(variant.plan.lanes), ..variant.recipe }
     }
 
     pub(crate) fn report(&self) -> MutexGuard<'_, Report> {

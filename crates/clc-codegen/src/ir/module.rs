@@ -155,6 +155,15 @@ impl Module {
         &self.objects[object.index()].storage
     }
 
+    /// Whether an object is local or private, so that one thread has it to itself.
+    pub fn is_in_frame(&self, object: ObjectId) -> bool {
+        match *self.storage(object) {
+            Storage::Argument(index) => self.parameters[index].memory == Memory::Local,
+            Storage::Private { .. } | Storage::Local { .. } => true,
+            Storage::Anywhere | Storage::Constant(_) | Storage::Variable(_) => false,
+        }
+    }
+
     pub fn kernel(&self) -> &Function {
         self.functions.last().expect("a module has a kernel")
     }

@@ -71,4 +71,34 @@ impl Function {
             _ => ones,
         }
     }
+
+    /// How much an integer changes with each step of the leaves, where `leaf` knows them, and the arithmetic is linear.
+    pub fn slope(&self, value: Value, levels: u32, leaf: &impl Fn(Value) -> Option<i64>) -> Option<i64> {
+        let node = &self[value];
+        if let Some(known) = leaf(value).or(node.op.is_constant().then_some(0)) {
+            return Some(known);
+        }
+        let of = |operand| self.slope(operand, levels.checked_sub(1)?, leaf);
+        match node.op {
+            _ if let Some((operand, factor)) = self.scaled(value) => {
+                of(operand)?.checked_mul(node.ty.scalar.signed(factor))
+            }
+            Op::Binary(Binary::Add) => of(node.args[0])?.checked_add(of(node.args[1])?),
+            Op::Binary(Binary::Sub) => of(node.args[0])?.checked_sub(of(node.args[1])?),
+            Op::Convert(Convert::ExtendSmall | Convert::Narrow) => of(node.args[0]),
+            op => (op.is_pure() && node.args.iter().all(|&arg| of(arg) == Some(0))).then_some(0),
+        }
+    }
+
+    /// How far the offset of an access moves from one work-item to the next in a dimension, if that is plain to see.
+    pub fn stride(&self, access: &Node, dimension: usize) -> Option<i64> {
+        let across = |value: Value| match self[value].op {
+            Op::WorkItem(query, along) => {
+                Some((matches!(query, Query::GlobalId | Query::LocalId) && usize::from(along) == dimension).into())
+            }
+            Op::Param => Some(0),
+            _ => None,
+        };
+        self.slope(access.args[1], 10, &across)
+    }
 }

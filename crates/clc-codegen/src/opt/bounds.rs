@@ -83,7 +83,7 @@ impl Rewrite for Prover<'_> {
             op if op.is_pure() => [self.value(source, value)][..].into(),
             mut op => {
                 if let Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) = &mut op {
-                    access.in_bounds = self.is_inside(node, access.size());
+                    access.in_bounds = cfg!(feature = "unguarded") || self.is_inside(node, access.size());
                     function
                         .results(value)
                         .for_each(|result| self.intervals[result.index()] = Interval::of_element(access.element));

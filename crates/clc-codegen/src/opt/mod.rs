@@ -71,7 +71,7 @@ pub fn optimise(source: &Module, setting: &Setting) -> Result<Module, Error> {
         }
         let aliases = alias::Aliases::new(&module, &setting.facts);
         apply("forwarding", &mut module, |_, function| forward::forward(function, &aliases));
-        let axis = setting.facts.word(crate::frame::AXIS).unwrap_or(0) as u8;
+        let axis = setting.facts.word(crate::frame::AXIS).unwrap_or(0) as usize;
         if rows::Rows::new(&module, &aliases, axis).are_present() {
             apply("unrolling rows", &mut module, |module, function| {
                 rows::Rows::new(module, &aliases, axis).unroll(function)

@@ -14,33 +14,15 @@ const CACHE_LINE: u64 = 64;
 const MOST_UNROLLED_COST: u32 = 48;
 const MOST_OPEN_GROUPS: usize = 16;
 
-/// How much an integer changes with each step of the leaves, where `leaf` knows them, and the arithmetic is linear.
-fn slope(function: &Function, value: Value, levels: u32, leaf: &impl Fn(Value) -> Option<i64>) -> Option<i64> {
-    let node = &function[value];
-    if let Some(known) = leaf(value).or(node.op.is_constant().then_some(0)) {
-        return Some(known);
-    }
-    let of = |operand| slope(function, operand, levels.checked_sub(1)?, leaf);
-    match node.op {
-        _ if let Some((operand, factor)) = function.scaled(value) => {
-            of(operand)?.checked_mul(node.ty.scalar.signed(factor))
-        }
-        Op::Binary(Binary::Add) => of(node.args[0])?.checked_add(of(node.args[1])?),
-        Op::Binary(Binary::Sub) => of(node.args[0])?.checked_sub(of(node.args[1])?),
-        Op::Convert(Convert::ExtendSmall | Convert::Narrow) => of(node.args[0]),
-        op => (op.is_pure() && node.args.iter().all(|&arg| of(arg) == Some(0))).then_some(0),
-    }
-}
-
 #[derive(Clone, Copy)]
 pub struct Rows<'a> {
     module: &'a Module,
     aliases: &'a Aliases,
-    axis: u8,
+    axis: usize,
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(module: &'a Module, aliases: &'a Aliases, axis: u8) -> Self {
+    pub fn new(module: &'a Module, aliases: &'a Aliases, axis: usize) -> Self {
         Self { module, aliases, axis }
     }
 
@@ -55,15 +37,7 @@ impl<'a> Rows<'a> {
     fn spread_access(self, function: &Function, node: &Node) -> Option<Access> {
         let (Op::Load(access) | Op::Store(access)) = node.op else { return None };
         let is_shared = !matches!(self.module.storage(function.object(node.args[0])?), Storage::Private { .. });
-        let across = |value: Value| match function[value].op {
-            Op::WorkItem(query, dimension) => {
-                Some((matches!(query, Query::GlobalId | Query::LocalId) && dimension == self.axis).into())
-            }
-            Op::Param => Some(0),
-            _ => None,
-        };
-        let is_close =
-            || slope(function, node.args[1], 10, &across).is_some_and(|step| step.unsigned_abs() <= access.size());
+        let is_close = || function.stride(node, self.axis).is_some_and(|step| step.unsigned_abs() <= access.size());
         (access.in_bounds && !access.volatile && is_shared && !is_close()).then_some(access)
     }
 
@@ -140,7 +114,7 @@ impl Unroller<'_> {
         };
         let walked = function[body].nodes.iter().map(|&value| &function[value]).filter_map(|node| {
             let access = self.rows.spread_access(function, node)?;
-            (slope(function, node.args[1], 10, &along)? == access.size() as i64).then_some(access)
+            (function.slope(node.args[1], 10, &along)? == access.size() as i64).then_some(access)
         });
         let factor = walked
             .map(|access| (CACHE_LINE / access.size()).min(MOST_MERGED as u64 / u64::from(access.count)))

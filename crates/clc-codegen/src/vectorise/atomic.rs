@@ -4,7 +4,8 @@ use super::*;
 
 impl Vectoriser<'_> {
     pub fn atomic(&mut self, node: &Node, op: Atomic, access: Access) -> Values {
-        let is_exclusive = self.function.object(node.args[0]).is_some_and(|object| self.context.is_in_frame(object));
+        let is_exclusive =
+            self.function.object(node.args[0]).is_some_and(|object| self.context.module.is_in_frame(object));
         let is_common = node.args[..2].iter().all(|&arg| self.shape(arg).is_uniform())
             && !self.context.may_be_private(self.function, node.args[0]);
         let update = |this: &mut Self, lane: Option<Value>, args: &[Value]| {

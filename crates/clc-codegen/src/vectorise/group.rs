@@ -58,7 +58,7 @@ impl Vectoriser<'_> {
             self.lockstep(&group, Function::BODY, None, Ending::default());
             return;
         }
-        self.nest(&[2, 1, 0], size, 1, &mut [Value::default(); 3], None, &mut |this, position, _| {
+        self.nest(&[(2, 1), (1, 1), (0, 1)], size, &mut [Value::default(); 3], None, &mut |this, position, _| {
             for dimension in 0..3 {
                 let id = this.out.add_values(first[dimension], position[dimension]);
                 this.item.group[dimension] = id;
@@ -78,32 +78,31 @@ impl Vectoriser<'_> {
         self.out.add_values(before, offset)
     }
 
-    /// Nests a loop for each of these dimensions, of which the innermost steps by `step`. `record`, if any, moves on
+    /// Nests a loop for each of these dimensions, with its step. `record`, if any, moves on
     /// after each call of `body`.
     fn nest(
         &mut self,
-        dimensions: &[usize],
+        dimensions: &[(usize, u8)],
         size: [Value; 3],
-        step: u8,
         position: &mut [Value; 3],
         record: Option<Value>,
         body: &mut dyn FnMut(&mut Self, [Value; 3], Option<Value>),
     ) -> Option<Value> {
-        let Some((&dimension, inner)) = dimensions.split_first() else {
+        let Some((&(dimension, step), inner)) = dimensions.split_first() else {
             body(self, *position, record);
             let size = self.word(frame::RECORD_SIZE);
             return record.map(|record| self.out.add_values(record, size));
         };
-        let (own_step, zero) = (if inner.is_empty() { step } else { 1 }, self.out.long(0));
-        if self.out.constant(size[dimension]).is_some_and(|size| size <= own_step.into()) {
+        let zero = self.out.long(0);
+        if self.out.constant(size[dimension]).is_some_and(|size| size <= step.into()) {
             position[dimension] = zero;
-            return self.nest(inner, size, step, position, record, body);
+            return self.nest(inner, size, position, record, body);
         }
         let first: Values = [zero].into_iter().chain(record).collect();
         let inside = self.out.open_loop(&first);
         position[dimension] = inside[0];
-        let record = self.nest(inner, size, step, position, inside.get(1).copied(), body);
-        let next: Values = [self.out.offset(inside[0], own_step.into())].into_iter().chain(record).collect();
+        let record = self.nest(inner, size, position, inside.get(1).copied(), body);
+        let next: Values = [self.out.offset(inside[0], step.into())].into_iter().chain(record).collect();
         let again = self.out.compare(Compare::LtU, next[0], size[dimension]);
         self.out.close_loop(&first, again, &next, record.as_slice(), Unroll::Never).first().copied()
     }
@@ -250,9 +249,11 @@ impl Vectoriser<'_> {
         let no = self.out.boolean(false);
         ending.flags.iter().for_each(|(flags, _)| self.put(flags.any, no));
         let (records, axis) = (self.word(frame::RECORDS), self.context.axis);
-        let order: Vec<_> = (0..3).rev().filter(|&dimension| dimension != axis).chain([axis]).collect();
+        let mut order: Vec<_> =
+            (0..3).rev().filter(|&dimension| dimension != axis).map(|dimension| (dimension, 1)).collect();
+        order.insert(if self.context.plan.is_by_columns { 1 } else { 2 }, (axis, self.lanes));
         let moving = group.segments.has_cuts().then_some(records);
-        self.nest(&order, group.size, self.lanes, &mut [no; 3], moving, &mut |this, local, record| {
+        self.nest(&order, group.size, &mut [no; 3], moving, &mut |this, local, record| {
             let global = [0, 1, 2].map(|dimension| this.out.add_values(group.first[dimension], local[dimension]));
             this.item = Item { global, local, record: record.unwrap_or(records), ..this.item };
             if is_own_watched {

@@ -45,7 +45,7 @@ impl<'a> Vectoriser<'a> {
             access,
             extent: self.extent(object),
             private: known.and_then(|object| self.context.private(object)),
-            is_exclusive: known.is_some_and(|object| self.context.is_in_frame(object)),
+            is_exclusive: known.is_some_and(|object| self.context.module.is_in_frame(object)),
         };
         let is_interleaved = site.private.is_some_and(|private| private.is_interleaved);
         match self.shape(offset).stride() {

@@ -20,7 +20,7 @@ mod width;
 
 pub use private::Private;
 pub use sites::{Request, Row, Site, Usage};
-pub use width::{choose_lanes, is_serial};
+pub use width::{Columns, choose_lanes, is_serial};
 
 use crate::frame::Bump;
 use crate::ir::*;
@@ -39,6 +39,8 @@ pub struct Plan {
     pub has_tail: bool,
     /// Masks and gathers cost the target little.
     pub has_masks: bool,
+    /// The second dimension changes fastest.
+    pub is_by_columns: bool,
     pub has_remarks: bool,
 }
 
@@ -83,14 +85,6 @@ struct Context<'a> {
 impl Context<'_> {
     fn private(&self, object: ObjectId) -> Option<Private> {
         self.privates[object.index()]
-    }
-
-    fn is_in_frame(&self, object: ObjectId) -> bool {
-        match *self.module.storage(object) {
-            Storage::Argument(index) => self.module.parameters[index].memory == Memory::Local,
-            Storage::Private { .. } | Storage::Local { .. } => true,
-            Storage::Anywhere | Storage::Constant(_) | Storage::Variable(_) => false,
-        }
     }
 
     fn may_be_private(&self, function: &Function, object: Value) -> bool {

@@ -1,4 +1,4 @@
-//! Chooses how many work-items run at once.
+//! Chooses how many work-items run at once, and in which order.
 
 use crate::ir::*;
 use crate::legalise::Target;
@@ -9,23 +9,61 @@ const MOST_REPEATED_COST: u32 = 12_000;
 const BUSY_PARALLELISM: u32 = 12;
 
 /// Whether the work-items must run one after another: to keep what each prints together, or because one may wait in
-/// a loop for a lock that another holds.
-pub fn is_serial(function: &Function) -> bool {
-    let may_wait = |node: &Node| {
-        matches!(
-            node.op,
-            Op::Atomic(Atomic::Exchange | Atomic::CompareExchange, _)
-                | Op::Load(Access { volatile: true, .. })
-                | Op::Fence
-        )
-    };
-    let waits = function.summarise(may_wait, |a, b| a || b);
-    function.has(|op| matches!(op, Op::Print(_)) || matches!(op, Op::Loop { body, .. } if waits[body.index()]))
+/// a loop for a lock that another holds. A loop that retries an update is no such wait, since one lane always wins.
+pub fn is_serial(module: &Module) -> bool {
+    module.functions.iter().any(|function| {
+        let is_global = |node: &Node| function.object(node.args[0]).is_none_or(|object| !module.is_in_frame(object));
+        let waits_and_retries = |node: &Node| match node.op {
+            Op::Atomic(Atomic::CompareExchange, _) => {
+                (true, node.args[2..].iter().all(|&arg| function.constant(arg).is_none()))
+            }
+            Op::Atomic(Atomic::Exchange, _) => (true, false),
+            Op::Load(access) => (access.volatile && is_global(node), false),
+            _ => (false, false),
+        };
+        let found = function.summarise(waits_and_retries, |a, b| (a.0 || b.0, a.1 || b.1));
+        function.has(|op| {
+            matches!(op, Op::Print(_)) || matches!(op, Op::Loop { body, .. } if found[body.index()] == (true, false))
+        })
+    })
+}
+
+/// What a kernel that cannot tell its groups gains from running a tile column by column.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Columns {
+    #[default]
+    Nothing,
+    /// A loop reads the same memory in each row.
+    Reuse,
+    /// Each lane has a cache line of its own, which the next row comes back to.
+    Lines,
+}
+
+impl Columns {
+    pub fn of(module: &Module) -> Self {
+        let kernel = module.kernel();
+        let gain = |node: &Node| {
+            let size = node.op.access()?.size();
+            match (kernel.stride(node, 0)?.unsigned_abs(), kernel.stride(node, 1)?.unsigned_abs()) {
+                (1.., 0) => Some(Self::Reuse),
+                (64.., down) if down <= 2 * size => Some(Self::Lines),
+                _ => None,
+            }
+        };
+        let gains = kernel.summarise(|node| gain(node).unwrap_or_default(), Ord::max);
+        let whole = gains[Function::BODY.index()];
+        let is_in_loop = kernel.has(|op| matches!(op, Op::Loop { body, .. } if gains[body.index()] == whole));
+        match (whole, is_in_loop) {
+            (Self::Reuse, false) => Self::Nothing,
+            (Self::Lines, true) => Self::Reuse,
+            _ => whole,
+        }
+    }
 }
 
 /// `row` holds the shortest row of work-items, and `alignment` divides every one.
 pub fn choose_lanes(module: &Module, target: &Target, row: u8, alignment: u8) -> u8 {
-    if row < 4 || module.functions.iter().any(is_serial) {
+    if row < 4 || is_serial(module) {
         return 1;
     }
     // Several registers' worth of work-items hide one another's latency, until too many values are spilled.

@@ -128,6 +128,7 @@ impl Generator {
             10 => format!("({} & 1023)", self.integer(1)),
             11 => format!("v_char + n * {small}L"),
             12 => format!("v_uchar * {small}"),
+            13 => format!("{base} * 16 + get_global_id(1)"),
             _ => base,
         }
     }

@@ -2,20 +2,10 @@
 //!
 //! `SEEDS=first..end` picks other kernels than the usual ones.
 
-mod generator;
-
-use cranecl_clc_codegen::{Argument, Backend, Effort, Kernel, NdRange, Program, Recipe, ir};
-use cranecl_clc_frontend::{NoIncludes, Options, Source, Target, compile};
+use crate::generator::{COUNTERS, Generator, INPUT_WORDS, WORDS_PER_ITEM};
+use crate::{buffer, lower, value};
+use cranecl_clc_codegen::{Backend, Effort, Kernel, NdRange, Recipe, ir};
 use fastrand::Rng;
-use generator::{COUNTERS, Generator, INPUT_WORDS, WORDS_PER_ITEM};
-use std::sync::Arc;
-
-fn lower(source: &str) -> ir::Module {
-    let compiled =
-        compile(Source { name: "random.cl", text: source.as_bytes() }, &Options::default(), &Target::FULL, &NoIncludes);
-    let unit = compiled.unit.unwrap_or_else(|| panic!("{source}\n{}", compiled.log));
-    Program::link(vec![Arc::new(unit)]).unwrap().lower(0).unwrap()
-}
 
 struct Case {
     range: NdRange,
@@ -51,13 +41,7 @@ impl Case {
         let (mut output, mut counters) =
             (vec![0; items * (2 * WORDS_PER_ITEM + 4 * self.statements)], vec![0; COUNTERS]);
         let mut input = self.input.clone();
-        let buffer = |words: &mut Vec<u32>| Argument {
-            address: words.as_mut_ptr() as usize,
-            size: 4 * words.len() as u64,
-            bytes: &[],
-        };
-        let [n, m] =
-            self.scalars.each_ref().map(|scalar| Argument { bytes: bytemuck::bytes_of(scalar), ..Argument::default() });
+        let [n, m] = self.scalars.each_ref().map(value);
         let arguments = [buffer(&mut input), buffer(&mut output), buffer(&mut counters), n, m];
         let launch = Kernel::with_recipe(module.clone(), Some(recipe)).prepare(&self.range, &arguments).unwrap();
         let middle = rng.u64(0..=launch.piece_count());
