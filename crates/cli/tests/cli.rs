@@ -86,6 +86,19 @@ fn a_group_of_1024_works_on_the_cpu_and_is_explained_on_a_small_gpu() {
 }
 
 #[test]
+fn a_deep_tree_of_calls_is_compiled_unless_it_must_be_inlined() {
+    let run = |leaf: &str| {
+        let calls: String = (1..=30).map(|n| format!("int f{n}(int x) {{ return f{0}(f{0}(x)); }}\n", n - 1)).collect();
+        let kernel = "kernel void run(global int *out) { *out = *out ? f30(*out) : 7; }";
+        let file =
+            format!("//! global 1\n//! out i32 1\nint f0(int x) {{ {leaf} return x * x + 1; }}\n{calls}{kernel}");
+        with_files(&[("k.cl", &file)], &["exec", "k.cl"])
+    };
+    assert_eq!(run("").succeeds(), "out: i32[1] = 7\n");
+    run("barrier(CLK_LOCAL_MEM_FENCE);").fails(2, &["function 'f21' grows past 4000000 operations"]);
+}
+
+#[test]
 fn info_lists_the_profiles_devices() {
     let listing = cranecl(&["info", "--on", "cranecl", "--device", "cpu,geforce-320m"]).succeeds();
     assert!(

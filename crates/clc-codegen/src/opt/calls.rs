@@ -53,3 +53,19 @@ pub fn pass_constants(functions: &mut [Function]) {
         });
     }
 }
+
+/// The first function that has more than `limit` nodes once the calls that reach a barrier are inlined.
+pub fn find_too_large(functions: &[Function], limit: usize) -> Option<&Function> {
+    // For each function so far, its nodes if it must be inlined.
+    let mut sizes: Vec<Option<usize>> = Vec::with_capacity(functions.len());
+    functions.iter().find(|function| {
+        let (mut size, mut has_barrier) = (0usize, false);
+        function.walk(Function::BODY, &mut |_, node| {
+            let inlined = if let Op::Call(callee) = node.op { sizes[callee.index()] } else { None };
+            size = size.saturating_add(inlined.unwrap_or(1));
+            has_barrier |= node.op == Op::Barrier || inlined.is_some();
+        });
+        sizes.push(has_barrier.then_some(size));
+        size > limit
+    })
+}

@@ -48,6 +48,11 @@ pub fn check(pass: &str, functions: &[Function]) {
 
 pub fn optimise(source: &Module, setting: &Setting) -> Result<Module, Error> {
     check("lowering", &source.functions);
+    if source.functions.len() > 1
+        && let Some(function) = calls::find_too_large(&source.functions, FUNCTION_LIMIT)
+    {
+        return Err(Error::TooLarge { function: function.name.clone(), limit: FUNCTION_LIMIT });
+    }
     let mut module = source.with_functions(Vec::new());
     let mut callees = vec![Callee::default(); source.functions.len()];
     for function in &source.functions {
