@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mpmath import mp  # type: ignore[import-untyped, import-not-found, unused-ignore]
+from mpmath import mp
 
 mp.prec = 300
 GRID = 200

@@ -71,7 +71,10 @@ impl<'e> Lowering<'e> {
         let mut tables = self.tables.borrow_mut();
         while !tables.is_empty() {
             place = match self.unit[place].kind {
-                ExprKind::Local(id) => return drop(tables.entry(id).and_modify(|table| table.other_uses -= 1)),
+                ExprKind::Local(id) => {
+                    tables.entry(id).and_modify(|table| table.other_uses -= 1);
+                    return;
+                }
                 ExprKind::Deref(base)
                 | ExprKind::Address(base)
                 | ExprKind::Offset { pointer: base, .. }
