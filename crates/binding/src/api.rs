@@ -8,7 +8,7 @@ use opencl_sys::cl_platform_id;
 pub struct Api {
     pub(crate) platform: cl_platform_id,
     pub(crate) version: Version,
-    functions: cl_icd_dispatch,
+    pub(crate) functions: cl_icd_dispatch,
 }
 
 // SAFETY: a platform's id and entry points are valid on every thread.

@@ -44,6 +44,14 @@ impl Platform {
         self.0.platform
     }
 
+    /// The same platform with its calls going through another table, as a loader's layer would have them.
+    ///
+    /// # Safety
+    /// The functions behave as those of [`api`](Self::api) do.
+    pub unsafe fn through(&self, functions: opencl_sys::cl_icd::cl_icd_dispatch) -> Self {
+        Self(Box::leak(Box::new(Api { platform: self.0.platform, version: self.0.version, functions })))
+    }
+
     described_queries! { clGetPlatformInfo;
         name: String = CL_PLATFORM_NAME,
         vendor: String = CL_PLATFORM_VENDOR,

@@ -44,7 +44,7 @@ impl Resolver for Files<'_> {
 }
 
 /// Removes `.` and `folder/..` from a path, without looking at the disk.
-pub(crate) fn normalise(path: &Path) -> PathBuf {
+pub fn normalise(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in path.components() {
         match component {

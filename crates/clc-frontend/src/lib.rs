@@ -18,7 +18,7 @@ mod token;
 pub mod tree;
 pub mod types;
 
-pub use include::{Files, NoIncludes, Resolver};
+pub use include::{Files, NoIncludes, Resolver, normalise};
 pub use options::{InvalidOptions, Options, Target, Version};
 pub use tree::Unit;
 

@@ -4,7 +4,8 @@ use anyhow::{Context, Result, bail};
 use cranecl_binding::{Device, Library, Platform};
 use cranecl_runtime::Profile;
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
-use std::ffi::OsString;
+use std::ffi::{CStr, OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// The name of the built-in platform.
@@ -52,12 +53,16 @@ pub fn all() -> Result<Vec<Platform>> {
     Ok(Platform::all()?)
 }
 
+fn is_path(wanted: &str) -> bool {
+    wanted.contains('/') || Path::new(wanted).is_file()
+}
+
 /// The platform that `--on` names.
 pub fn find(wanted: &str) -> Result<Platform> {
     if wanted.eq_ignore_ascii_case(OWN) {
         return own();
     }
-    if wanted.contains('/') || Path::new(wanted).is_file() {
+    if is_path(wanted) {
         // SAFETY: the user asks for this library to be run.
         let library = unsafe { Library::open(std::path::absolute(wanted)?)? };
         return library.platforms().first().copied().with_context(|| format!("{wanted} offers no platform"));
@@ -87,6 +92,26 @@ pub fn labels(choices: &[String]) -> Vec<String> {
         if is_shared { format!("{name} #{}", index + 1) } else { name.clone() }
     };
     shorts.iter().enumerate().map(label).collect()
+}
+
+/// The file of the driver that `--on` names.
+pub fn library(wanted: &str) -> Result<PathBuf> {
+    let platform = find(wanted)?;
+    if wanted.eq_ignore_ascii_case(OWN) || platform == own()? {
+        return driver_library();
+    }
+    if is_path(wanted) {
+        return Ok(std::path::absolute(wanted)?);
+    }
+    // SAFETY: the handle of an installable driver starts with the address of its table, and the name that `dladdr`
+    // gives lasts while the library is loaded.
+    unsafe {
+        let table = *platform.raw().cast::<*const cranecl_binding::sys::cl_icd::cl_icd_dispatch>();
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        let is_found = (*table).clGetPlatformInfo.is_some_and(|function| libc::dladdr(function as _, &mut found) != 0);
+        anyhow::ensure!(is_found, "cannot tell which library {wanted} is: give its path");
+        Ok(std::path::absolute(OsStr::from_bytes(CStr::from_ptr(found.dli_fname).to_bytes()))?)
+    }
 }
 
 /// The driver as a library, for other processes to load.

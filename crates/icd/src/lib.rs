@@ -10,6 +10,8 @@ mod answer;
 mod api;
 mod dispatch;
 mod handle;
+#[cfg(feature = "exports")]
+mod layer;
 mod leaks;
 mod objects;
 mod parameter;

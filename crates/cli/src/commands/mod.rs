@@ -23,10 +23,12 @@ macro_rules! commands {
 mod bench;
 mod build;
 mod check;
+mod compare;
 mod conformance;
 mod exec;
 mod info;
 mod profile;
+mod record;
 mod run;
 
 commands! {
@@ -36,6 +38,14 @@ commands! {
     Run(run::Arguments),
     /// Run a program on cranecl, and find races, uninitialised values and other bugs
     Check(check::Arguments),
+    /// Run each kernel launch of a program or a kernel file on several platforms, and report where they differ
+    Compare(compare::Arguments),
+    /// Write the kernel launches of a program or a kernel file to a recording
+    Record(record::Arguments),
+    /// Run a recording's launches on other platforms, and report where they differ
+    Replay(compare::Replay),
+    /// Write one launch of a recording as a stand-alone C program
+    Extract(record::Extract),
     /// Compile an OpenCL C file, and print its diagnostics, IR or assembly
     Build(build::Arguments),
     /// Run a kernel file, which declares its own arguments, and print its outputs
@@ -50,6 +60,10 @@ commands! {
     ConformanceWorker(conformance::Worker),
     #[command(hide = true)]
     BenchWorker(bench::worker::Arguments),
+    #[command(hide = true)]
+    RecordWorker(record::Worker),
+    #[command(hide = true)]
+    ReplayWorker(compare::Worker),
 }
 
 fn exit_code(success: bool) -> ExitCode {

@@ -1,0 +1,15 @@
+//! Recordings of kernel launches, whose format docs/comparing.md defines, and the layer that makes them.
+//!
+//! This crate is part of the driver's library. It reaches drivers only through a dispatch table, and never replays.
+
+mod frame;
+pub mod includes;
+pub mod layer;
+mod model;
+mod reader;
+mod writer;
+
+pub use frame::Key;
+pub use model::*;
+pub use reader::{Entry, Error, Recording, Result};
+pub use writer::Writer;
