@@ -90,6 +90,9 @@ impl Splitter<'_> {
             };
             return (0..count).map(|index| self.pick(registers, &picks(index))).collect();
         }
+        if lanes == 8 && self.register_lanes == 8 {
+            return self.deinterleave_within_halves(registers);
+        }
         let [even, odd] = [0, 1].map(|first| {
             let pattern: Vec<_> = (0..lanes as u8).map(|lane| 2 * lane + first).collect();
             let halved: Values =
@@ -97,6 +100,28 @@ impl Splitter<'_> {
             self.deinterleave(&halved)
         });
         even.into_iter().zip(odd).flat_map(|(even, odd)| [even, odd]).collect()
+    }
+
+    /// For registers whose shuffles are cheap only within each half. That leaves the lanes out of order, which one
+    /// shuffle for each result puts right.
+    fn deinterleave_within_halves(&mut self, registers: &[Value]) -> Values {
+        let (ways, order) = if registers.len().is_multiple_of(4) {
+            (4, [0, 4, 1, 5, 2, 6, 3, 7])
+        } else {
+            (2, [0, 1, 4, 5, 2, 3, 6, 7])
+        };
+        let column = |first: u8| {
+            let mut sorted = Values::from_slice(registers);
+            for level in 0..ways / 2 {
+                let pattern = [0, 2, 8, 10, 4, 6, 12, 14].map(|lane| lane + (first >> level & 1));
+                sorted = sorted.chunks(2).map(|pair| self.out.shuffle(pair[0], pair[1], pattern.into())).collect();
+            }
+            let ordered: Values =
+                sorted.into_iter().map(|register| self.out.shuffle(register, register, order.into())).collect();
+            self.deinterleave(&ordered)
+        };
+        let columns: Vec<_> = (0..ways).map(column).collect();
+        (0..registers.len()).map(|index| columns[index % columns.len()][index / columns.len()]).collect()
     }
 
     /// The opposite, for a power of two of them.

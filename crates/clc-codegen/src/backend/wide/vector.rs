@@ -334,6 +334,14 @@ impl Selector<'_> {
         let (bytes, count) = (self.full(), self.full() / 4);
         let each = count / pattern.len() as u8;
         let lanes: Vec<_> = pattern.iter().flat_map(|&lane| lane * each..(lane + 1) * each).collect();
+        let picks = lanes[..4].iter().rev().fold(0, |bits, lane| bits << 2 | lane & 3);
+        let within_quarters =
+            (0..count).map(|lane| (lane & 2) / 2 * count + (lane & !3) + (picks >> (lane % 4 * 2) & 3));
+        if within_quarters.eq(lanes.iter().copied()) {
+            let args = [self.used(a), self.operand(b, false), byte(picks)];
+            self.compute_into(result, Vshufps, &args);
+            return;
+        }
         let (indices, permute) = (
             self.indices(&lanes),
             if self.is_512 { EVEX_Vpermd_zmm_k1z_zmm_zmmm512b32 } else { VEX_Vpermd_ymm_ymm_ymmm256 },
