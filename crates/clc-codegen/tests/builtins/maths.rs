@@ -103,6 +103,16 @@ like_libm! {
     fmod(x, y) 0 remainder(x, y) 0 round(x) 0 rint(x) 0 fdim(x, y) 0 copysign(x, y) 0
 }
 
+/// Programs' own tests ask more of it than the specification does.
+#[test]
+fn the_arctangent_of_a_steep_slope_is_nearly_exact() {
+    let rows: Vec<_> = (1..=8192).map(|step| [1.0 + step as f32 / 900.0]).collect();
+    for ([x], found) in rows.iter().zip(evaluate::<f32, f32, 1>("atan(x)", &rows)) {
+        let exact = f64::from(*x).atan();
+        assert!((f64::from(found) - exact).abs() < 1.2 * f64::from(f32::EPSILON), "atan({x}) is {found}, not {exact}");
+    }
+}
+
 /// Of `x + shift` half turns, reduced exactly.
 fn sin_of_half_turns(x: f64, shift: f64) -> f64 {
     let within_turn = libm::remainder(x, 2.0);

@@ -1,8 +1,10 @@
 //! The inverse trigonometric functions.
 
-use super::polynomials;
+use super::{Extended, polynomials};
 use crate::emit::Number;
-use std::f64::consts::{FRAC_1_PI, PI};
+use std::f64::consts::{FRAC_1_PI, FRAC_PI_2, PI};
+
+const RIGHT_ANGLE: Extended = Extended(FRAC_PI_2, 6.123_233_995_736_766e-17);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unit {
@@ -41,7 +43,8 @@ pub fn acos(x: Number, unit: Unit) -> Number {
 /// The angle of a slope from 0 to 1, measured from the vertical if `is_steep`.
 fn slope_angle<'e>(slope: Number<'e>, is_steep: Number<'e>, unit: Unit) -> Number<'e> {
     let angle = unit.radians(polynomials::ATAN.odd(slope, slope * slope)).unless(slope.eq(1.0), unit.half_turns(0.25));
-    angle.unless(is_steep, unit.half_turns(0.5) - angle)
+    let (right, rest) = RIGHT_ANGLE.split(angle);
+    angle.unless(is_steep, if unit == Unit::Radian { right - (angle - rest) } else { 0.5 - angle })
 }
 
 pub fn atan(x: Number, unit: Unit) -> Number {
