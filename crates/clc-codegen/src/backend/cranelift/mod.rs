@@ -10,7 +10,7 @@ use crate::legalise::Target;
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self as clif, InstBuilder, LibCall};
-use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
+use cranelift_codegen::isa::{self, CallConv, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 use std::sync::OnceLock;
@@ -43,9 +43,10 @@ fn internal(error: impl std::fmt::Debug) -> Error {
     Error::Internal(format!("{error:?}"))
 }
 
-fn host() -> Result<&'static OwnedTargetIsa, Error> {
+/// Runs a compilation for this CPU.
+fn for_host(compilation: impl Fn(&dyn TargetIsa) -> Result<Assembled, Error>) -> Result<Assembled, Error> {
     static HOST: OnceLock<Result<OwnedTargetIsa, String>> = OnceLock::new();
-    let make = || {
+    let make = |cpu: isa::Builder| {
         let mut flags = settings::builder();
         let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
         // Our own passes have done what Cranelift's optimiser would.
@@ -57,9 +58,12 @@ fn host() -> Result<&'static OwnedTargetIsa, Error> {
             ("probestack_strategy", "inline"),
         ];
         chosen.into_iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(|error| error.to_string())?;
-        cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
+        cpu.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
     };
-    HOST.get_or_init(make).as_ref().map_err(internal)
+    if cfg!(feature = "check-aarch64") {
+        compilation(&*make(isa::lookup_by_name("aarch64-unknown-linux-gnu").map_err(internal)?).map_err(internal)?)?;
+    }
+    compilation(&**HOST.get_or_init(|| make(cranelift_native::builder()?)).as_ref().map_err(internal)?)
 }
 
 fn signature(convention: CallConv) -> clif::Signature {
@@ -68,6 +72,7 @@ fn signature(convention: CallConv) -> clif::Signature {
 
 /// Makes a function whose one parameter is the frame.
 fn compile(
+    isa: &dyn TargetIsa,
     convention: CallConv,
     with_listing: bool,
     body: impl FnOnce(&mut FuncCursor, clif::Value),
@@ -81,7 +86,7 @@ fn compile(
     cursor.ins().return_(&[]);
     let mut context = Context::for_function(function);
     context.set_disasm(with_listing);
-    let code = context.compile(&**host()?, &mut Default::default()).map_err(|error| internal(error.inner))?;
+    let code = context.compile(isa, &mut Default::default()).map_err(|error| internal(error.inner))?;
     let mut bytes = code.buffer.data().to_vec();
     for relocation in code.buffer.relocs() {
         let (Reloc::Abs8, FinalizedRelocTarget::ExternalName(clif::ExternalName::LibCall(call))) =
@@ -119,15 +124,20 @@ fn library_call(call: LibCall) -> Option<usize> {
 }
 
 pub fn assemble(function: &Function, with_listing: bool) -> Result<Assembled, Error> {
-    let isa = host()?;
-    compile(isa.default_call_conv(), with_listing, |cursor, frame| select::select(cursor, function, frame, &**isa))
+    for_host(|isa| {
+        compile(isa, isa.default_call_conv(), with_listing, |cursor, frame| {
+            select::select(cursor, function, frame, isa)
+        })
+    })
 }
 
 pub fn stub() -> Result<Assembled, Error> {
-    let convention = host()?.default_call_conv();
-    compile(CallConv::PreserveAll, false, |cursor, frame| {
-        let handler = cursor.ins().load(clif::types::I64, clif::MemFlagsData::trusted(), frame, frame::HANDLER as i32);
-        let signature = cursor.func.import_signature(signature(convention));
-        cursor.ins().call_indirect(signature, handler, &[frame]);
+    for_host(|isa| {
+        compile(isa, CallConv::PreserveAll, false, |cursor, frame| {
+            let handler =
+                cursor.ins().load(clif::types::I64, clif::MemFlagsData::trusted(), frame, frame::HANDLER as i32);
+            let signature = cursor.func.import_signature(signature(isa.default_call_conv()));
+            cursor.ins().call_indirect(signature, handler, &[frame]);
+        })
     })
 }
