@@ -3,6 +3,7 @@
 mod commands;
 mod kernel_file;
 mod platforms;
+mod setup;
 mod table;
 
 use clap::Parser;

@@ -1,9 +1,10 @@
 //! What `--on` and `--device` choose.
 
+pub use crate::setup::driver::path as driver_library;
 use anyhow::{Context, Result, bail};
 use cranecl_binding::{Device, Library, Platform};
 use cranecl_runtime::Profile;
-use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::env::consts::DLL_PREFIX;
 use std::ffi::{CStr, OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -112,14 +113,4 @@ pub fn library(wanted: &str) -> Result<PathBuf> {
         anyhow::ensure!(is_found, "cannot tell which library {wanted} is: give its path");
         Ok(std::path::absolute(OsStr::from_bytes(CStr::from_ptr(found.dli_fname).to_bytes()))?)
     }
-}
-
-/// The driver as a library, for other processes to load.
-pub fn driver_library() -> Result<PathBuf> {
-    let program = std::env::current_exe().context("cannot tell where this program is")?;
-    let folder = program.parent().unwrap_or(&program);
-    let name = format!("{DLL_PREFIX}{OWN}{DLL_SUFFIX}");
-    // Cargo builds it in `deps`, and `cargo run` does not copy it up.
-    let found = ["deps", ".", "../lib"].iter().find_map(|place| folder.join(place).join(&name).canonicalize().ok());
-    found.with_context(|| format!("cannot find {name} in {} or in the lib folder beside it", folder.display()))
 }

@@ -25,8 +25,11 @@ mod build;
 mod check;
 mod compare;
 mod conformance;
+mod doctor;
+mod env;
 mod exec;
 mod info;
+mod install;
 mod profile;
 mod record;
 mod run;
@@ -56,6 +59,18 @@ commands! {
     Conformance(conformance::Arguments),
     /// List device profiles, or capture one from a real device
     Profile(profile::Arguments),
+    /// Register the driver with the ICD loader
+    Install(install::Install),
+    /// Remove what `install` added
+    Uninstall(install::Uninstall),
+    /// Print the variables that make cranecl the only platform, for a shell or a CI job
+    Env(env::Arguments),
+    /// Explain which platforms programs see, and why one is missing
+    Doctor(doctor::Arguments),
+    /// Print a shell's completion script
+    Completions(env::Completions),
+    #[command(hide = true)]
+    DoctorWorker(doctor::Worker),
     #[command(hide = true)]
     ConformanceWorker(conformance::Worker),
     #[command(hide = true)]

@@ -3,7 +3,6 @@
 use crate::platforms;
 use anyhow::{Context, Result};
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitCode};
 use std::sync::atomic::{AtomicI32, Ordering};
@@ -24,11 +23,13 @@ impl Arguments {
 
 /// Runs a program with one driver as its only platform, and gives its exit code as a shell would.
 pub fn run_on(library: &std::path::Path, command: &mut Command) -> Result<u8> {
-    // ocl-icd would take the library's path, but Khronos's loader wants a folder, and adds OCL_ICD_FILENAMES to it.
-    let vendors = tempfile::Builder::new().prefix("cranecl-").tempdir().context("cannot make a temporary folder")?;
-    std::fs::write(vendors.path().join("cranecl.icd"), [library.as_os_str().as_bytes(), b"\n"].concat())?;
-    // The slash is for older Khronos loaders, which join a file's name straight on.
-    command.env("OCL_ICD_VENDORS", vendors.path().join("")).env_remove("OCL_ICD_FILENAMES");
+    let folder = tempfile::Builder::new().prefix("cranecl-").tempdir().context("cannot make a temporary folder")?;
+    for (name, value) in crate::setup::environment::only(library, folder.path())? {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
     let program = command.get_program().to_owned();
     forward_signals();
     let mut child = command.spawn().with_context(|| format!("cannot run {}", program.display()))?;
