@@ -1,7 +1,8 @@
-"""Compares CLBlast's routines with NumPy, in all four precisions. Usage: check_clblast.py [ROUTINE]..."""
+"""Compares CLBlast's routines with NumPy, in all four precisions. Usage: check_clblast.py [ROUTINE... | rate]"""
 
 import ctypes
 import sys
+import time
 from ctypes import byref, c_size_t, c_void_p
 from functools import partial
 from typing import Any
@@ -17,7 +18,8 @@ TYPES = {"S": np.float32, "D": np.float64, "C": np.complex64, "Z": np.complex128
 ROW_MAJOR, PLAIN, TRANSPOSED, LOWER, NOT_UNIT, LEFT = map(ctypes.c_int, [101, 111, 112, 122, 131, 141])
 
 library = ctypes.CDLL("libclblast.so.1")
-queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+context = cl.create_some_context(interactive=False)
+queue = cl.CommandQueue(context)
 generator = np.random.default_rng(1)
 
 
@@ -36,9 +38,11 @@ class Blas:
         pair = type("Complex", (ctypes.Structure,), {"_fields_": [("real", part), ("imaginary", part)]})
         return pair(value, 0) if self.is_complex else part(value)
 
-    def check(self, routine: str, arguments: list[object], output: Array, expected: Array) -> None:
-        """An array among the arguments stands for a buffer and its offset."""
-        buffers = {id(item): pyopencl.array.to_device(queue, item) for item in arguments if isinstance(item, np.ndarray)}
+    def check(self, routine: str, arguments: list[object], output: Array, expected: Array) -> float:
+        """An array among the arguments stands for a buffer and its offset. Returns the seconds that it took."""
+        buffers = {
+            id(item): pyopencl.array.to_device(queue, item) for item in arguments if isinstance(item, np.ndarray)
+        }
         raw: list[object] = []
         for item in arguments:
             if isinstance(item, np.ndarray):
@@ -47,10 +51,14 @@ class Blas:
                 raw.append(self.scalar(item))
             else:
                 raw.append(c_size_t(item) if isinstance(item, int) else item)
+        started = time.perf_counter()
         status = library[f"CLBlast{self.letter}{routine}"](*raw, byref(c_void_p(queue.int_ptr)), None)
         require(status == 0, f"status {status}")
+        queue.finish()
+        seconds = time.perf_counter() - started
         error = np.abs(buffers[id(output)].get() - expected).max() / np.abs(expected).max()
         require(error < 200 * np.finfo(self.type).eps, f"relative error {error}")
+        return seconds
 
 
 def gemm(blas: Blas) -> None:
@@ -85,5 +93,15 @@ def trsm(blas: Blas) -> None:
     blas.check("trsm", [ROW_MAJOR, LEFT, LOWER, PLAIN, NOT_UNIT, m, n, 1.5, a, m, b, n], b, np.linalg.solve(a, 1.5 * b))
 
 
+def rate() -> str:
+    blas, n = Blas("S"), 1024
+    a, b, c = (blas.random(n, n) for _ in range(3))
+    arguments = [ROW_MAJOR, PLAIN, PLAIN, n, n, n, 1.0, a, n, b, n, 0.0, c, n]
+    expected = a @ b
+    best = min(blas.check("gemm", arguments, c, expected) for _ in range(20))
+    return f"SGEMM at {2 * n**3 / best / 1e9:.1f} GFLOPS"
+
+
 CHECKS = [gemm, gemv, axpy, dot, trsm]
-run({f"{letter.lower()}{check.__name__}": partial(check, Blas(letter)) for check in CHECKS for letter in TYPES}, sys.argv[1:])
+cases = {f"{letter.lower()}{check.__name__}": partial(check, Blas(letter)) for check in CHECKS for letter in TYPES}
+run({"rate": rate} if sys.argv[1:] == ["rate"] else cases, sys.argv[1:])

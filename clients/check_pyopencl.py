@@ -10,7 +10,8 @@ import pyopencl.clmath
 from report import require, run
 
 platform = next(platform for platform in cl.get_platforms() if platform.name == "cranecl")
-queue = cl.CommandQueue(cl.Context(platform.get_devices()[:1]))
+context = cl.Context(platform.get_devices()[:1])
+queue = cl.CommandQueue(context)
 numbers = np.random.default_rng(1).integers(0, 1000, 100_003, np.int32)
 on_device = pyopencl.array.to_device(queue, numbers)
 
@@ -28,7 +29,7 @@ def scan() -> None:
 
 
 def sort() -> None:
-    radix_sort = pyopencl.algorithm.RadixSort(queue.context, "int *keys", "keys[i]", ["keys"])
+    radix_sort = pyopencl.algorithm.RadixSort(context, "int *keys", "keys[i]", ["keys"])
     (ordered,), _ = radix_sort(on_device, key_bits=10)
     require(np.array_equal(ordered.get(), np.sort(numbers)), "wrong order")
 
