@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 pub unsafe extern "C" fn handle(frame: Frame) {
     // SAFETY: the worker outlives the call of the compiled code, and is not used during it.
     let worker = unsafe { &mut *(frame.get(frame::WORKER) as *mut Worker) };
-    let (launch, number) = (worker.launch, frame.get(frame::SITE) as u32 as usize);
+    let (launch, number) = (worker.launch, frame.get_as(frame::SITE, Scalar::I32) as usize);
     let site = &worker.variant.needs.sites[number];
     if catch_unwind(AssertUnwindSafe(|| Call { worker, site, number }.serve())).is_err() {
         frame.set(frame::ANSWER, frame.address(frame::SINK));
@@ -45,7 +45,7 @@ impl Call<'_, '_> {
         match row {
             Row::Constant(bits) => bits,
             Row::Linear(at, scalar, stride) => {
-                frame.get(at).wrapping_add_signed(lane as i64 * i64::from(stride)) & scalar.ones()
+                frame.get_as(at, scalar).wrapping_add_signed(lane as i64 * i64::from(stride)) & scalar.ones()
             }
             Row::Vector(at, scalar) => frame.get(at + lane * Element::of(scalar).size()) & scalar.ones(),
         }

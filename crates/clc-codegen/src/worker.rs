@@ -3,7 +3,7 @@
 use crate::check::Checker;
 use crate::compile::Variant;
 use crate::frame::{self, Bump, Home};
-use crate::ir::{Memory, ObjectId, SourceLine, Storage};
+use crate::ir::{Memory, ObjectId, Scalar, SourceLine, Storage};
 use crate::launch::{Fault, FaultKind, Launch};
 use memmap2::{MmapMut, MmapOptions};
 use std::cell::Cell;
@@ -29,6 +29,16 @@ impl Frame {
     pub fn get(self, offset: impl Into<u64>) -> u64 {
         // SAFETY: offsets come from the frame's layout, and a margin follows the last.
         unsafe { (self.address(offset) as *const u64).read_unaligned() }
+    }
+
+    /// Reads no more than was stored for this type, since a wider load would have to wait for the store.
+    #[inline]
+    pub fn get_as(self, offset: impl Into<u64>, scalar: Scalar) -> u64 {
+        if scalar.is_wide() {
+            return self.get(offset);
+        }
+        // SAFETY: as for `get`.
+        unsafe { (self.address(offset) as *const u32).read_unaligned() }.into()
     }
 
     pub fn set(self, offset: impl Into<u64>, word: u64) {

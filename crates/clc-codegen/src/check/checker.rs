@@ -6,6 +6,7 @@ use crate::frame;
 use crate::host::{Call, Pointer};
 use crate::ir::*;
 use crate::launch::{Fault, FaultKind, lock};
+use crate::vectorise::Row;
 use crate::worker::Worker;
 use rustc_hash::FxHashSet;
 use std::io;
@@ -319,7 +320,11 @@ impl<'a> Checker<'a> {
         let (origin, variables) = ((shadow >> ORIGIN_SHIFT) as usize, &self.kernel.variables);
         let ((object, location), verb) = match origin.checked_sub(variables.len()) {
             None => (variables[origin], "declared"),
-            Some(site) => ((self.origins[site], call.worker.variant.needs.sites[site].location), "read"),
+            Some(site) if site < self.origins.len() => {
+                ((self.origins[site], call.worker.variant.needs.sites[site].location), "read")
+            }
+            // A jump past an array's declaration leaves its twin with any contents.
+            Some(_) => ((ObjectId::ANYWHERE, call.site.location), "read"),
         };
         self.report(call, Check::Uninitialised, Some(location), |_| {
             let name = match &*call.worker.launch.kernel.module.objects[object.index()].name {
@@ -375,7 +380,10 @@ fn make_histories(places: &mut [Place], kernel: &Instrumented) -> io::Result<Vec
 
 #[inline(always)]
 fn operand(call: &Call, index: usize) -> u64 {
-    call.get(call.site.operands[1 + index], 0)
+    match call.site.operands[1 + index] {
+        Row::Constant(bits) => bits,
+        Row::Linear(at, scalar, _) | Row::Vector(at, scalar) => call.worker.frame.get_as(at, scalar),
+    }
 }
 
 #[inline(always)]

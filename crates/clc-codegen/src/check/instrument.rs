@@ -1,5 +1,6 @@
 //! Copies a kernel with a shadow beside each value, and with probes that tell the host what it does.
 
+use super::private::{Twin, add_twins};
 use super::{Check, Checks, GLOBAL_FENCE, LOCAL_FENCE, Manner, ORIGIN_SHIFT, Use};
 use crate::FaultKind;
 use crate::ir::*;
@@ -21,7 +22,8 @@ pub struct Instrumented {
 
 pub fn instrument(module: &Module, checks: Checks) -> (Module, Instrumented) {
     let has_fence = module.functions.iter().any(|function| function.has(|op| op == Op::Probe(Probe::Fence, 0)));
-    let mut variables = Vec::new();
+    let (mut variables, mut checked) = (Vec::new(), module.with_functions(Vec::new()));
+    let twins = add_twins(module, &mut checked);
     let copy = |(index, function): (usize, &Function)| {
         let out = NodeBuilder::like(function);
         let mut this = Instrumenter {
@@ -29,6 +31,7 @@ pub fn instrument(module: &Module, checks: Checks) -> (Module, Instrumented) {
             source: Source::new(function),
             shadows: vec![None; function.nodes.len()],
             module,
+            twins: &twins,
             checks,
             variables: &mut variables,
             manner: Manner::Plain,
@@ -46,9 +49,9 @@ pub fn instrument(module: &Module, checks: Checks) -> (Module, Instrumented) {
         let results = this.with_shadows(&function[Function::BODY].yields);
         this.out.finish(&results)
     };
-    let functions = module.functions.iter().enumerate().map(copy).collect();
+    checked.functions = module.functions.iter().enumerate().map(copy).collect();
     let written = smallest_writes(module);
-    (module.with_functions(functions), Instrumented { checks, variables, written, reported: Mutex::default() })
+    (checked, Instrumented { checks, variables, written, reported: Mutex::default() })
 }
 
 fn smallest_writes(module: &Module) -> Vec<Option<u64>> {
@@ -75,6 +78,7 @@ struct Instrumenter<'a> {
     /// For each value of the source.
     shadows: Vec<Option<Value>>,
     module: &'a Module,
+    twins: &'a [Option<Twin>],
     checks: Checks,
     variables: &'a mut Vec<(ObjectId, Location)>,
     manner: Manner,
@@ -132,6 +136,16 @@ impl Instrumenter<'_> {
         self.probe_if(is_unset, Probe::Used, purpose as u32, &[shadow]);
     }
 
+    /// The shadow of a variable that has just been declared.
+    fn declare(&mut self, name: ObjectId, location: Location) -> Value {
+        self.variables.push((name, location));
+        self.out.int(SHADOW, (self.variables.len() as i64 - 1) << ORIGIN_SHIFT | 0xff)
+    }
+
+    fn twin(&self, object: Value) -> Option<Twin> {
+        self.twins[self.out.object(object)?.index()]
+    }
+
     fn begin_group(&mut self) {
         let ids = (0..3).fold(self.out.long(0), |ids, dimension| {
             let id = self.out.pure(Op::WorkItem(Query::LocalId, dimension), &[], Scalar::I64.into());
@@ -175,10 +189,14 @@ impl Instrumenter<'_> {
             Op::Load(access) => self.load(node, access, &args, types),
             Op::Store(access) => {
                 self.require_initialised(&node.args[..2], Use::Address);
-                let mut operands = args.clone();
-                operands.extend(node.args[2..].iter().map(|&value| self.shadow(value)));
-                self.probe(Probe::Write, self.describe(access), &operands);
-                self.out.node(node.op, &args, [])
+                let shadows: Values = node.args[2..].iter().map(|&value| self.shadow(value)).collect();
+                let twin = self.twin(args[0]);
+                if twin.is_none() {
+                    self.probe(Probe::Write, self.describe(access), &[&args[..], &shadows].concat());
+                }
+                self.out.node(node.op, &args, []);
+                twin.into_iter().for_each(|twin| twin.store(&mut self.out, args[1], &shadows));
+                Values::new()
             }
             Op::Atomic(op, access) => {
                 self.require_initialised(&node.args[..2], Use::Address);
@@ -192,6 +210,11 @@ impl Instrumenter<'_> {
                 [self.out.node(node.op, &args, results)[0], self.clean()][..].into()
             }
             Op::Fresh(object) if self.checks.has(Check::Uninitialised) => {
+                if let Some(twin) = self.twins[object.index()] {
+                    let shadow = self.declare(object, node.location);
+                    twin.fill(&mut self.out, shadow);
+                    return self.out.node(node.op, &[], []);
+                }
                 let object = self.out.leaf(Op::Object(object), Scalar::I32.into());
                 self.probe(Probe::Fresh, 0, &[object])
             }
@@ -265,26 +288,33 @@ impl Instrumenter<'_> {
     }
 
     fn load(&mut self, node: &Node, access: Access, pointer: &[Value], types: &[Type]) -> Values {
+        // Volatile, so that a stray read meets its guard even if nothing uses the value.
+        let load = Op::Load(Access { volatile: true, ..access });
+        let mut all = self.out.node(load, pointer, types.iter().copied());
         let is_table = |object| matches!(self.module.storage(object), Storage::Constant(_));
-        let mut shadows = if self.out.object(pointer[0]).is_some_and(is_table) {
+        let shadows = if self.out.object(pointer[0]).is_some_and(is_table) {
             Values::from_elem(self.joint_shadow(&node.args), types.len())
+        } else if let Some(twin) = self.twin(pointer[0]) {
+            self.require_initialised(&node.args, Use::Address);
+            if self.checks.has(Check::Uninitialised) {
+                twin.load(&mut self.out, pointer[1], types.len())
+            } else {
+                Values::new()
+            }
         } else {
             self.require_initialised(&node.args, Use::Address);
             let results = types.iter().filter(|_| self.checks.has(Check::Uninitialised)).map(|_| SHADOW);
             self.out.node(Op::Probe(Probe::Read, self.describe(access)), pointer, results)
         };
-        shadows.resize(types.len(), self.clean());
-        // So that a stray read meets its guard even if nothing uses the value.
-        let load = Op::Load(Access { volatile: true, ..access });
-        self.out.node(load, pointer, types.iter().copied()).into_iter().chain(shadows).collect()
+        all.extend(shadows);
+        all.resize(2 * types.len(), self.clean());
+        all
     }
 
     fn mark(&mut self, node: &Node, mark: Probe, number: u32, args: &[Value], types: &[Type]) -> Values {
         match mark {
             Probe::Unset => {
-                let shadow = (self.variables.len() as i64) << ORIGIN_SHIFT | 0xff;
-                self.variables.push((ObjectId(number), node.location));
-                return [self.out.int(types[0], 0), self.out.int(SHADOW, shadow)][..].into();
+                return [self.out.int(types[0], 0), self.declare(ObjectId(number), node.location)][..].into();
             }
             Probe::Branch => {
                 self.require_initialised(&node.args, Use::Branch);

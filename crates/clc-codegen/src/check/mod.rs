@@ -8,6 +8,7 @@
 mod checker;
 mod instrument;
 mod memory;
+mod private;
 mod races;
 
 pub(crate) use checker::Checker;

@@ -8,4 +8,4 @@ kernel void run(global const int *in, global int *out) {
     a[in[g] & 1] = 1;
     if (a[l & 3]) out[g] = 1;
 }
-// finds uninitialised-branch.cl:9: in kernel 'run', work-item (2): an uninitialised value decides a branch; it comes from 'a', read at uninitialised-branch.cl:9
+// finds uninitialised-branch.cl:9: in kernel 'run', work-item (2): an uninitialised value decides a branch; it comes from 'a', declared at uninitialised-branch.cl:7

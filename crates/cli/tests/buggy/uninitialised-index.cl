@@ -8,4 +8,4 @@ kernel void run(global const int *in, global int *out) {
     at[l & 1] = g;
     out[g] = in[at[~l & 1] & 15];
 }
-// finds uninitialised-index.cl:9: in kernel 'run', work-item (0): an uninitialised value is used as an index or an address; it comes from 'at', read at uninitialised-index.cl:9
+// finds uninitialised-index.cl:9: in kernel 'run', work-item (0): an uninitialised value is used as an index or an address; it comes from 'at', declared at uninitialised-index.cl:7
