@@ -49,6 +49,12 @@ impl Forest {
         (outer..self.loops[outer].end).contains(&self.home[block])
     }
 
+    /// The blocks must be in order of their homes.
+    pub fn contains_any(&self, outer: usize, blocks: &[u32]) -> bool {
+        let first = blocks.partition_point(|&block| self.home[block as usize] < outer);
+        blocks.get(first).is_some_and(|&block| self.contains(outer, block as usize))
+    }
+
     pub fn is_header(&self, block: usize) -> bool {
         self.home[block] != 0 && self.loops[self.home[block]].header == block
     }

@@ -20,7 +20,7 @@ struct Structurer<'a> {
     forest: &'a Forest,
     /// The registers that are live at the start of each block.
     live: Vec<Vec<Value>>,
-    /// The blocks that write each register.
+    /// The blocks that write each register, in order of their loops.
     writers: Vec<SmallVec<[u32; 2]>>,
     /// The present value of each register.
     values: Vec<Option<Value>>,
@@ -79,6 +79,9 @@ impl Structurer<'_> {
                 note(&[condition], 0..0);
             }
         }
+        self.writers
+            .iter_mut()
+            .for_each(|blocks| blocks.sort_unstable_by_key(|&block| self.forest.home[block as usize]));
         exposed.sort_unstable();
         exposed.dedup();
         self.live = vec![Vec::new(); graph.blocks.len()];
@@ -222,9 +225,7 @@ impl Structurer<'_> {
 
     fn repeat(&mut self, header: usize) -> Vec<Jump> {
         let id = self.forest.home[header];
-        let changes = |register: &Value| {
-            self.writers[register.index()].iter().any(|&block| self.forest.contains(id, block as usize))
-        };
+        let changes = |register: &Value| self.forest.contains_any(id, &self.writers[register.index()]);
         let carried: Vec<_> =
             (0..self.live[header].len()).filter(|&index| changes(&self.live[header][index])).collect();
         let first: Values = carried.iter().map(|&index| self.read(self.live[header][index])).collect();
