@@ -1,7 +1,7 @@
-//! The two functions that make this library a loader layer too. `cranecl record` names it in `OPENCL_LAYERS`.
+//! The functions that make this library a loader layer too. `cranecl record` names it in `OPENCL_LAYERS`.
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
-use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
+use opencl_sys::{CL_INVALID_PROPERTY, CL_INVALID_VALUE, CL_SUCCESS};
 use std::ffi::c_void;
 
 const CL_LAYER_API_VERSION: u32 = 0x4240;
@@ -56,4 +56,25 @@ unsafe extern "C" fn clInitLayer(
         entries_ret.write(entries as u32);
     }
     CL_SUCCESS
+}
+
+/// ocl-icd 2.3.5 looks for no other.
+///
+/// # Safety
+/// As for `clInitLayer`, and `properties` is null or a list that ends with zero.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clInitLayerWithProperties(
+    entries: u32,
+    target: *const usize,
+    entries_ret: *mut u32,
+    table_ret: *mut *const cl_icd_dispatch,
+    properties: *const u64,
+) -> i32 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if properties.as_ref().is_some_and(|&name| name != 0) {
+            return CL_INVALID_PROPERTY;
+        }
+        clInitLayer(entries, target, entries_ret, table_ret)
+    }
 }
