@@ -51,6 +51,7 @@ pub fn measure(layout: &Layout, [a, b]: [&[u8]; 2], tolerance: Option<Tolerance>
                 continue;
             }
             measured.errors.add(distance.ulp, distance.abs);
+            measured.errors.has_floats |= is_float;
             let usual = || Tolerance::usual(field.scalar, typical(layout, field, a).min(typical(layout, field, b)));
             let agrees = if is_float {
                 ours.is_within(theirs, *tolerance.get_or_insert_with(usual))

@@ -161,5 +161,6 @@ fn histogram(f: &mut Formatter, errors: &Errors, caption: &str) -> fmt::Result {
             base + 14.0
         )?;
     }
-    writeln!(f, "</svg><figcaption>{}: unequal numbers by ULP (log scale)</figcaption></figure>", escape(caption))
+    let unit = if errors.has_floats { "ULP" } else { "difference" };
+    writeln!(f, "</svg><figcaption>{}: unequal numbers by {unit} (log scale)</figcaption></figure>", escape(caption))
 }

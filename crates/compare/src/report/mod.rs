@@ -126,6 +126,7 @@ pub struct Errors {
     pub max_abs: f64,
     /// By [`Errors::BARS`].
     pub histogram: [u64; Errors::BARS.len()],
+    pub has_floats: bool,
 }
 
 /// Where an argument of `width` by `height` elements differs: the counts of a grid, row by row.
@@ -189,6 +190,7 @@ impl Errors {
 
     pub(crate) fn merge(&mut self, other: &Self) {
         (self.max_ulp, self.max_abs) = (self.max_ulp.max(other.max_ulp), self.max_abs.max(other.max_abs));
+        self.has_floats |= other.has_floats;
         self.histogram.iter_mut().zip(other.histogram).for_each(|(ours, theirs)| *ours += theirs);
     }
 }

@@ -37,6 +37,9 @@ impl Difference {
 
 impl Display for Errors {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        if !self.has_floats {
+            return write!(f, "largest error: {}", self.max_ulp);
+        }
         let (abs, [.., special]) = (self.max_abs, self.histogram);
         let abs = if abs.fract() == 0.0 && abs < 1e9 { abs.to_string() } else { format!("{abs:.2e}") };
         write!(f, "largest error: {} ULP, {abs} absolute", self.max_ulp)?;
