@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
 /// The most private memory that a work-item may keep outside of registers.
-const MOST_PRIVATE_BYTES: u64 = 64 << 20;
+pub const MOST_PRIVATE_BYTES: u64 = 64 << 20;
 /// With more than this, a work-item has the cache to itself.
 const MOST_VECTORISED_PRIVATE_BYTES: u64 = 256 << 10;
 const MOST_STACK_BYTES: usize = 15 << 20;

@@ -88,13 +88,14 @@ impl Facts<'_> {
         self.element(self.layout.arguments[index] + offset, element)
     }
 
-    pub fn size(&self, module: &Module, object: ObjectId) -> Option<u64> {
+    /// How many bytes of an object may be read, or written.
+    pub fn size(&self, module: &Module, object: ObjectId, writes: bool) -> Option<u64> {
         match module.storage(object) {
             Storage::Anywhere => None,
-            Storage::Argument(index) => self.word(self.layout.memories[*index]? + frame::SIZE),
+            Storage::Argument(index) => self.word(self.layout.memories[*index]? + frame::size_for(writes)),
             Storage::Private { size, .. } | Storage::Local { size, .. } => Some(*size),
             Storage::Variable(variable) => Some(variable.size),
-            Storage::Constant(constant) => Some(constant.bytes.len() as u64),
+            Storage::Constant(constant) => Some(if writes { 0 } else { constant.bytes.len() as u64 }),
         }
     }
 

@@ -62,9 +62,14 @@ const ARGUMENTS: u32 = HEADER + 152;
 /// apart, and `IS_PRIVATE` has all bits set.
 pub const BASE: u32 = 0;
 pub const SIZE: u32 = 8;
-pub const STRIDE: u32 = 16;
-pub const IS_PRIVATE: u32 = 24;
-pub const ENTRY: u32 = 32;
+/// The size as writes see it: 0 if the object allows none.
+pub const WRITABLE: u32 = 16;
+pub const STRIDE: u32 = 24;
+pub const IS_PRIVATE: u32 = 32;
+pub const ENTRY: u32 = 40;
+
+/// The least room after an object, so that a pointer that has lost its object and runs past the end finds no other.
+pub const GAP: u64 = 256;
 
 /// The largest alignment of any type.
 pub const ALIGN: u64 = 128;
@@ -86,7 +91,7 @@ impl Bump {
 #[derive(Clone, Copy)]
 pub enum Home {
     Nowhere,
-    /// The header has its address and size at this offset. For a local argument the worker fills in the address.
+    /// The header has its address and its sizes at this offset. For a local argument the worker fills in the address.
     Argument(u32),
     Frame(u64),
     Address(u64),
@@ -112,7 +117,7 @@ impl Layout {
     pub fn new(module: &Module) -> Self {
         let mut next = Bump(ARGUMENTS.into());
         let arguments = module.parameters.iter().map(|parameter| next.take(parameter.size as u64, 8) as u32).collect();
-        let memory = |parameter: &Parameter| (parameter.memory != Memory::None).then(|| next.take(16, 8) as u32);
+        let memory = |parameter: &Parameter| (parameter.memory != Memory::None).then(|| next.take(24, 8) as u32);
         let memories: Vec<_> = module.parameters.iter().map(memory).collect();
         let table = next.take(u64::from(ENTRY) * module.objects.len() as u64, 8) as u32;
         let constants = || {
@@ -121,14 +126,14 @@ impl Layout {
                 .iter()
                 .map(|object| if let Storage::Constant(it) = &object.storage { Some(it) } else { None })
         };
-        let mut pool = vec![0; constants().flatten().map(|it| it.bytes.len() + it.align.max(64) as usize).sum()];
+        let mut pool = vec![0; constants().flatten().map(|it| it.bytes.len() + (GAP + it.align.max(64)) as usize).sum()];
         let (start, mut most) = (pool.as_ptr() as u64, ALIGN);
         let mut free = Bump(start);
         let place = |object: &Object| match object.storage {
             Storage::Anywhere => Home::Nowhere,
             Storage::Argument(index) => memories[index].map_or(Home::Nowhere, Home::Argument),
             Storage::Constant(ref constant) => {
-                Home::Address(free.take(constant.bytes.len() as u64, constant.align.max(64)))
+                Home::Address(free.take(constant.bytes.len() as u64 + GAP, constant.align.max(64)))
             }
             Storage::Variable(ref variable) => Home::Address(variable.address),
             Storage::Private { align, .. } => {
@@ -137,7 +142,7 @@ impl Layout {
             }
             Storage::Local { size, align } => {
                 most = most.max(align);
-                Home::Frame(next.take(size, align.max(64)))
+                Home::Frame(next.take(size.saturating_add(GAP), align.max(64)))
             }
         };
         let homes: Vec<_> = module.objects.iter().map(place).collect();
@@ -157,6 +162,10 @@ impl Layout {
     pub fn entry(&self, object: ObjectId) -> u32 {
         self.table + ENTRY * object.0
     }
+}
+
+pub fn size_for(writes: bool) -> u32 {
+    if writes { WRITABLE } else { SIZE }
 }
 
 /// The index in the header of the word at this offset in the frame.

@@ -1,6 +1,7 @@
 //! Serves the sites of compiled code: accesses whose guard failed, host functions and `printf`.
 
 use crate::frame;
+use crate::image::STRAY_COORDINATE_BITS;
 use crate::ir::*;
 use crate::launch::{Fault, FaultKind, PRINTF_BUFFER_SIZE, lock};
 use crate::vectorise::{Request, Row, Site, Usage};
@@ -90,7 +91,7 @@ impl Call<'_, '_> {
                     self.set(results[0], lane, status as u64);
                 }
                 Request::Probe(..) => unreachable!("a probe has one lane"),
-                Request::Stopped => self.report(FaultKind::Stopped, lane, || "stopped in a loop".into()),
+                Request::Stopped => self.report(FaultKind::Stopped, lane, || "stopped while it was running here".into()),
             }
         }
     }
@@ -105,8 +106,12 @@ impl Call<'_, '_> {
 
     /// The pointer with its real object, if it has this many bytes of one before it.
     pub fn check(&self, pointer: Pointer, size: u64) -> Option<Pointer> {
+        self.check_for(pointer, size, Usage::Read)
+    }
+
+    fn check_for(&self, pointer: Pointer, size: u64, usage: Usage) -> Option<Pointer> {
         let fits = |pointer: &Pointer| {
-            self.worker.extent(pointer.object).1.checked_sub(size).is_some_and(|last| pointer.offset <= last)
+            self.worker.room(pointer.object, usage != Usage::Read).checked_sub(size).is_some_and(|last| pointer.offset <= last)
         };
         if pointer.object != ObjectId::ANYWHERE {
             return Some(pointer).filter(fits);
@@ -136,7 +141,7 @@ impl Call<'_, '_> {
 
     fn locate(&self, pointer: Pointer, size: u64, usage: Usage) {
         let frame = self.worker.frame;
-        let address = match self.check(pointer, size).map(|pointer| self.address(pointer)) {
+        let address = match self.check_for(pointer, size, usage).map(|pointer| self.address(pointer)) {
             Some(address) if usage == Usage::Update && address % size != 0 => {
                 self.report(FaultKind::StrayWrite, pointer.lane, || {
                     format!("misaligned atomic on {}", self.describe(pointer, size))
@@ -154,7 +159,7 @@ impl Call<'_, '_> {
     }
 
     fn transfer(&self, pointer: Pointer, access: Access, usage: Usage, values: &[u64]) {
-        let Some(start) = self.check(pointer, access.size()) else {
+        let Some(start) = self.check_for(pointer, access.size(), usage) else {
             self.site.results.iter().for_each(|&row| self.set(row, pointer.lane, 0));
             return self.report_stray(pointer, access.size(), usage);
         };
@@ -207,6 +212,10 @@ impl Call<'_, '_> {
         match storage {
             Storage::Anywhere if (0..4096).contains(&offset) => format!("{size} bytes through a null pointer"),
             Storage::Anywhere => format!("{size} bytes at {offset:#x}, which is in none of the kernel's objects"),
+            _ if self.is_stray_pixel(pointer) => {
+                let [x, y, z] = [1, 2, 3].map(|axis| offset << (64 - axis * STRAY_COORDINATE_BITS) >> (64 - STRAY_COORDINATE_BITS));
+                format!("pixel ({x}, {y}, {z}) of {name}")
+            }
             Storage::Argument(_) if base == 0 => format!("{name}[{index}], but {name} is NULL"),
             _ if offset % unit as i64 == 0 && size <= unit => {
                 format!("{name}[{index}], whose length is {}", length / unit)
@@ -218,15 +227,25 @@ impl Call<'_, '_> {
         }
     }
 
+    fn is_stray_pixel(&self, Pointer { object, offset, .. }: Pointer) -> bool {
+        let module = &self.worker.launch.kernel.module;
+        (offset as i64) < 0 && matches!(*module.storage(object), Storage::Argument(index) if module.parameters[index].fixed > 0)
+    }
+
     fn report_stray(&self, pointer: Pointer, size: u64, usage: Usage) {
-        let (kind, action) =
-            if usage == Usage::Read { (FaultKind::StrayRead, "read of") } else { (FaultKind::StrayWrite, "write to") };
-        self.report(kind, pointer.lane, || format!("out-of-bounds {action} {}", self.describe(pointer, size)));
+        let (kind, action) = match usage {
+            Usage::Read => (FaultKind::StrayRead, "read of"),
+            _ => (if self.is_stray_pixel(pointer) { FaultKind::StrayPixel } else { FaultKind::StrayWrite }, "write to"),
+        };
+        self.report(kind, pointer.lane, || match self.check(pointer, size) {
+            Some(inside) => format!("write to read-only memory: {}", self.describe(inside, size)),
+            None => format!("out-of-bounds {action} {}", self.describe(pointer, size)),
+        });
     }
 
     fn report(&self, kind: FaultKind, lane: u64, what: impl FnOnce() -> String) {
         let Worker { launch, variant, .. } = *self.worker;
-        if kind != FaultKind::StrayRead {
+        if !matches!(kind, FaultKind::StrayRead | FaultKind::StrayPixel) {
             launch.report().failed = true;
         }
         if variant.has_reported[self.number].load(Relaxed) {

@@ -28,6 +28,8 @@ pub struct Argument<'a> {
     pub address: usize,
     /// The size of that memory, or of a `local` argument.
     pub size: u64,
+    /// Every write to that memory is stray, since the host's pages may not allow it.
+    pub is_protected: bool,
     /// A value, a sampler or an image's descriptor: exactly the parameter's size.
     pub bytes: &'a [u8],
 }
@@ -38,6 +40,8 @@ pub enum FaultKind {
     StrayRead,
     /// By a check. The command succeeds.
     Found(Check),
+    /// A write outside an image was dropped. The command succeeds, since GPUs do the same and programs rely on it.
+    StrayPixel,
     /// It was dropped. This and the kinds below fail the command.
     StrayWrite,
     /// `Launch::stop` ended a loop.

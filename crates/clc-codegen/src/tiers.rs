@@ -11,7 +11,6 @@ use crate::frame;
 use crate::ir::*;
 use crate::kernel::{Error, Kernel};
 use crate::launch::{Header, lock};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
@@ -69,7 +68,7 @@ impl Masks {
             .for_each(|(parameter, &at)| set_bytes(&mut required, at, parameter.fixed as u64));
         let mut useful = required.clone();
         useful[..=frame::word(frame::IS_FLAT)].fill(u64::MAX);
-        layout.memories.iter().flatten().for_each(|at| set_bytes(&mut useful, at + frame::SIZE, 8));
+        layout.memories.iter().flatten().for_each(|at| set_bytes(&mut useful, at + frame::SIZE, 16));
         for node in module.functions.iter().flat_map(|function| &function.nodes) {
             if let Op::Argument { index, offset, element } = node.op
                 && element.scalar().is_integer()
@@ -161,32 +160,35 @@ impl Kernel {
             drop(tiers);
             return Ok((self.add_variant(Recipe::QUICK, self.masks.general(header), true)?, false));
         };
-        if quick.busy.load(Relaxed) >= quick.cost * EFFORT_RATIO && !std::mem::replace(&mut tiers.is_improving, true) {
-            let (kernel, assumptions) = (self.clone(), tiers.specialised(header, &self.masks));
-            quick.busy.store(0, Relaxed);
-            let thread = std::thread::Builder::new().name("cranecl compiler".into()).stack_size(16 << 20);
-            tiers.is_improving = thread.spawn(move || kernel.improve(assumptions)).is_ok();
+        if quick.busy.load(Relaxed) >= quick.cost * EFFORT_RATIO {
+            self.start_improving(&mut tiers, header, &quick);
         }
         Ok((quick, is_familiar))
     }
 
-    /// Better code for a launch that has this many nanoseconds left on its quick code. One of its threads compiles,
-    /// while the others go on.
-    pub(crate) fn improve_during(&self, header: &Header, quick: &Variant, left: u64) -> Option<Arc<Variant>> {
+    /// Better code, if there is any yet, for a launch that has this many nanoseconds left on its quick code.
+    pub(crate) fn improve_during(self: &Arc<Self>, header: &Header, quick: &Variant, left: u64) -> Option<Arc<Variant>> {
         let mut tiers = lock(&self.tiers);
         let best = tiers.find(header, false);
-        if best.is_some() || left < 2 * quick.cost * EFFORT_RATIO || std::mem::replace(&mut tiers.is_improving, true) {
-            return best;
+        if best.is_none() && left >= 2 * quick.cost * EFFORT_RATIO {
+            self.start_improving(&mut tiers, header, quick);
         }
-        let assumptions = tiers.specialised(header, &self.masks);
-        drop(tiers);
-        self.improve(assumptions)
+        best
     }
 
-    /// If that fails, the kernel stays on the code that it has.
-    fn improve(&self, assumptions: Assumptions) -> Option<Arc<Variant>> {
-        let best = catch_unwind(AssertUnwindSafe(|| self.add_variant(best_recipe(), assumptions, false))).ok()?.ok()?;
-        lock(&self.tiers).is_improving = false;
-        Some(best)
+    /// No launch waits for this, however long it takes. If it fails, the kernel stays on the code that it has.
+    fn start_improving(self: &Arc<Self>, tiers: &mut Tiers, header: &Header, quick: &Variant) {
+        if tiers.is_improving {
+            return;
+        }
+        let (kernel, assumptions) = (self.clone(), tiers.specialised(header, &self.masks));
+        let improve = move || {
+            if kernel.add_variant(best_recipe(), assumptions, false).is_ok() {
+                lock(&kernel.tiers).is_improving = false;
+            }
+        };
+        quick.busy.store(0, Relaxed);
+        let thread = std::thread::Builder::new().name("cranecl compiler".into()).stack_size(16 << 20);
+        tiers.is_improving = thread.spawn(improve).is_ok();
     }
 }

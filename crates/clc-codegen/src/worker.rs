@@ -74,7 +74,7 @@ pub unsafe fn run(launch: &Launch, variant: &Variant, mut pieces: Range<u64>) {
             .filter_map(|(it, &at)| at.filter(|_| it.memory == Memory::Local))
     };
     let mut end = needs.slots;
-    locals().for_each(|at| _ = end.take(word(at + frame::SIZE), frame::ALIGN));
+    locals().for_each(|at| _ = end.take(word(at + frame::SIZE) + frame::GAP, frame::ALIGN));
     let record_size = needs.record.0.next_multiple_of(needs.record_align);
     let vectors = |dimension: usize| {
         let lanes = if dimension == variant.plan.axis { variant.plan.lanes.into() } else { 1 };
@@ -92,11 +92,12 @@ pub unsafe fn run(launch: &Launch, variant: &Variant, mut pieces: Range<u64>) {
     frame.copy(frame::HEADER, bytemuck::cast_slice(&launch.header));
     frame.copy(frame::ZEROS, &[0; 128]);
     let mut next: Bump = needs.slots;
-    locals().for_each(|at| frame.set(at + frame::BASE, frame.address(next.take(word(at + frame::SIZE), frame::ALIGN))));
+    locals().for_each(|at| frame.set(at + frame::BASE, frame.address(next.take(word(at + frame::SIZE) + frame::GAP, frame::ALIGN))));
     for &object in needs.escaping.iter().chain(&[ObjectId::ANYWHERE]) {
+        let ((base, size), writable) = (worker.extent(object), worker.room(object, true));
         let entry = match needs.privates[object.index()] {
-            Some(private) => [private.start, worker.extent(object).1, private.stride, u64::MAX],
-            None => [worker.extent(object).0, worker.extent(object).1, 0, 0],
+            Some(private) => [private.start, size, writable, private.stride, u64::MAX],
+            None => [base, size, writable, 0, 0],
         };
         frame.copy(kernel.layout.entry(object), bytemuck::cast_slice(&entry));
     }
@@ -142,6 +143,16 @@ fn lack(launch: &Launch, what: &str) {
 }
 
 impl Worker<'_> {
+    /// How many bytes of an object may be read, or written.
+    pub fn room(&self, object: ObjectId, writes: bool) -> u64 {
+        let kernel = &self.launch.kernel;
+        match (kernel.layout.homes[object.index()], kernel.module.storage(object)) {
+            (Home::Argument(at), _) if writes => self.frame.get(at + frame::WRITABLE),
+            (_, Storage::Constant(_)) if writes => 0,
+            _ => self.extent(object).1,
+        }
+    }
+
     /// The address and the size of an object. The address of a private one is that of the current record.
     pub fn extent(&self, object: ObjectId) -> (u64, u64) {
         let kernel = &self.launch.kernel;

@@ -197,6 +197,10 @@ impl Emitter {
         variables.into_iter().map(|variable| self.get(variable)).collect()
     }
 
+    pub fn hint_rare(&self) {
+        self.builder.borrow_mut().hint_rare();
+    }
+
     /// `usual`, unless a condition that seldom holds calls for other code.
     pub fn unless_rarely<'e>(
         &'e self,
@@ -205,7 +209,7 @@ impl Emitter {
         instead: impl FnOnce() -> Parts<'e>,
     ) -> Parts<'e> {
         let instead = || {
-            self.builder.borrow_mut().hint_rare();
+            self.hint_rare();
             instead()
         };
         self.choose(condition, instead, || usual)

@@ -7,6 +7,9 @@ pub(crate) mod srgb;
 
 use cranecl_clc_frontend::types::ImageKind;
 
+/// A write outside an image goes to an offset with the top bit set, and this many bits of each coordinate below it.
+pub(crate) const STRAY_COORDINATE_BITS: i64 = 21;
+
 /// Declares an enum whose discriminants are OpenCL's codes.
 macro_rules! codes {
     ($(#[$doc:meta])* $name:ident { $($variant:ident = $code:literal $text:literal,)* }) => {

@@ -539,6 +539,10 @@ impl Op {
         }
     }
 
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Store(_) | Self::Atomic(..))
+    }
+
     /// Roughly how long it takes, where an addition is 1.
     pub fn cost(self) -> u32 {
         match self {

@@ -6,7 +6,7 @@
 use super::maths::call_routine;
 use super::{Call, one};
 use crate::emit::{Number, Parts, Pointer, Routine};
-use crate::image::{ChannelType, DESCRIPTOR_SIZE, Order, Sampler, Source, Word, srgb};
+use crate::image::{STRAY_COORDINATE_BITS, ChannelType, DESCRIPTOR_SIZE, Order, Sampler, Source, Word, srgb};
 use crate::ir::{Constant, Inline, Storage};
 use cranecl_clc_frontend::types::Scalar::{self, Float, Half, Int, Long, UChar, UInt, UShort};
 use cranecl_clc_frontend::types::{ImageKind, Type};
@@ -303,7 +303,7 @@ impl<'e> Image<'_, 'e> {
         channels.into_iter().zip(sources).map(complete).collect()
     }
 
-    /// Takes the bits of red, green, blue and alpha. As on GPUs, a write outside the image is dropped.
+    /// Takes the bits of red, green, blue and alpha. A write outside the image becomes a stray one, to be reported.
     fn write(self, position: Position<'e>, colour: &[Number<'e>]) {
         let (emitter, (greatest, unused), is_signed) = (self.0[0].emitter, self.range(), self.is_signed());
         let compressed =
@@ -337,12 +337,18 @@ impl<'e> Image<'_, 'e> {
                 .for_each(|(index, word)| *word = word.unless((start >> 5).eq(index), *word | placed));
         }
         let is_inside = |axis: usize| position[axis].bits().lt(self.size(axis).bits());
-        emitter.when(is_inside(0) & is_inside(1) & is_inside(2), || {
+        let outside = || {
+            emitter.hint_rare();
+            let field = |axis: usize| (position[axis].to(Long) & ((1 << STRAY_COORDINATE_BITS) - 1)) << (STRAY_COORDINATE_BITS * axis as i64);
+            Pointer::from_parts(&[self.0[0], field(0) | field(1) | field(2) | i64::MIN]).store(&[words[0]]);
+            Parts::new()
+        };
+        emitter.choose(!(is_inside(0) & is_inside(1) & is_inside(2)), outside, || {
             let pixel = self.pixel(position);
             self.by_pixel_size(&PIXELS, &|ty, count| {
                 pixel.store(&words.map(|word| word.to(ty))[..count]);
                 Parts::new()
-            });
+            })
         });
     }
 }

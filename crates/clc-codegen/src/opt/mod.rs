@@ -101,11 +101,17 @@ fn optimise_function(
     setting: &Setting,
     callees: &[Callee],
 ) -> Result<Function, Error> {
+    let had_calls = setting.effort == Effort::Full && function.has(|op| matches!(op, Op::Call(_)));
     let mut function = simplify(module, function, setting, callees);
     if function.nodes.len() > FUNCTION_LIMIT {
         return Err(Error::TooLarge { function: function.name, limit: FUNCTION_LIMIT });
     }
     sweep(&mut function);
+    if had_calls {
+        // Only now is it clear which loops index arrays.
+        function = simplify(module, &function, setting, callees);
+        sweep(&mut function);
+    }
     // Promoting an object may turn a pointer or a loop's bound that it held into a constant.
     let rounds = match setting.effort {
         Effort::None => 0,

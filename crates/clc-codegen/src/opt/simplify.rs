@@ -5,7 +5,7 @@ use super::rewrite::{Rewrite, Source, emits};
 use super::{Effort, Setting};
 use crate::ir::evaluate::evaluate;
 use crate::ir::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Past this many nodes in one function, only what must be inlined is.
 const FUNCTION_BUDGET: usize = 150_000;
@@ -26,8 +26,8 @@ struct Simplifier<'a> {
     module: &'a Module,
     setting: &'a Setting<'a>,
     callees: &'a [Callee],
-    /// Of the function that is being copied, for each region: its cost, and whether it indexes a private array.
-    summaries: Vec<(u32, bool)>,
+    /// Of the function that is being copied, the cost of each region.
+    summaries: Vec<u32>,
     /// The product of the rounds of the loops that are being unrolled.
     repeats: u32,
 }
@@ -68,19 +68,34 @@ impl Rewrite for Simplifier<'_> {
 }
 
 impl Simplifier<'_> {
-    fn summarise(&self, function: &Function) -> Vec<(u32, bool)> {
-        if self.setting.effort != Effort::Full {
-            return Vec::new();
+    /// The cost of each region once its calls are inlined, with a guess at what unrolling its loops adds.
+    fn summarise(&self, function: &Function) -> Vec<u32> {
+        let mut costs = vec![0u32; if self.setting.effort == Effort::Full { function.regions.len() } else { 0 }];
+        for index in (0..costs.len()).rev() {
+            let cost = |value: &Value| match function[*value].op {
+                Op::Call(callee) => self.callees[callee.index()].cost,
+                Op::Loop { body, .. } => costs[body.index()].saturating_mul(4),
+                op => op.regions().map(|region| costs[region.index()]).fold(op.cost(), u32::saturating_add),
+            };
+            costs[index] = function.regions[index].nodes.iter().map(cost).fold(0, u32::saturating_add);
         }
-        let of = |node: &Node| match node.op {
-            Op::Call(callee) => (self.callees[callee.index()].cost, false),
-            op if op.access().is_some() && function.constant(node.args[1]).is_none() => {
-                let is_private = |object| matches!(self.module.storage(object), Storage::Private { .. });
-                (op.cost(), function.object(node.args[0]).is_none_or(is_private))
+        costs
+    }
+
+    /// Whether a loop's parameters choose an element of an array that may be private.
+    fn indexes_private(&self, function: &Function, body: RegionId) -> bool {
+        let mut moving: FxHashSet<Value> = function[body].params.iter().copied().collect();
+        let mut found = false;
+        function.walk(body, &mut |value, node| {
+            let is_private = |object| matches!(self.module.storage(object), Storage::Private { .. });
+            match node.op {
+                _ if !node.args.iter().any(|arg| moving.contains(arg)) => {}
+                Op::Loop { body, .. } => moving.extend(&function[body].params),
+                op if op.is_pure() => _ = moving.insert(value),
+                op => found |= op.access().is_some() && moving.contains(&node.args[1]) && function.object(node.args[0]).is_none_or(is_private),
             }
-            op => (op.cost(), false),
-        };
-        function.summarise(of, |a, b| (a.0.saturating_add(b.0), a.1 || b.1))
+        });
+        found
     }
 
     fn place_in_group(&mut self, query: Query, dimension: u8) -> Values {
@@ -136,12 +151,12 @@ impl Simplifier<'_> {
     }
 
     fn unroll(&mut self, source: &mut Source, node: &Node, body: RegionId, unroll: Unroll) -> Option<Values> {
-        let (cost, indexes_private) = self.summaries[body.index()];
+        let cost = self.summaries[body.index()];
         let budget = match unroll {
             Unroll::Never => 0,
             Unroll::Always => 30_000,
             // Constant indices move an array into registers.
-            Unroll::Unspecified if indexes_private => 8000,
+            Unroll::Unspecified if cost <= 4000 && self.indexes_private(source.function, body) => 8000,
             Unroll::Unspecified => 600,
         };
         let most = (budget / cost.max(1) / self.repeats.isqrt()).clamp(1, MOST_ROUNDS);

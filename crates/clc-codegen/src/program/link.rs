@@ -2,7 +2,8 @@
 
 use super::LinkError;
 use cranecl_clc_frontend::tree::{Data, Function, FunctionId, Global, GlobalId, Linkage, Location, Unit};
-use cranecl_clc_frontend::types::Type;
+use crate::compile::MOST_PRIVATE_BYTES;
+use cranecl_clc_frontend::types::{AddressSpace, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
@@ -133,6 +134,28 @@ impl Linked {
             let message = format!("variable '{}' is used but never defined", declared.name);
             error(self.unit(symbol), declared.location, message)
         })
+    }
+
+    /// Refuses a chain of calls that declares more private memory than a launch would allow.
+    pub fn check_private_memory(&self, reached: &Reached) -> Result<(), LinkError> {
+        let mut needs = FxHashMap::default();
+        for &symbol in &reached.functions {
+            let (unit, function) = (self.unit(symbol), self.function(symbol));
+            let body = function.body.as_ref().expect("only definitions are reached");
+            let mut needed = 0u64;
+            for &id in &body.callees {
+                needed = needed.max(needs[&self.resolve_function(Symbol { id, ..symbol })?]);
+            }
+            let privates = body.locals.iter().filter(|local| local.space == AddressSpace::Private);
+            needed = privates.map(|local| unit.types.size(local.ty)).fold(needed, u64::saturating_add);
+            if needed > MOST_PRIVATE_BYTES {
+                let name = &function.name;
+                let message = format!("function '{name}' needs {needed} bytes of private memory, and the limit is {MOST_PRIVATE_BYTES}");
+                return Err(error(unit, function.location, message));
+            }
+            needs.insert(symbol, needed);
+        }
+        Ok(())
     }
 
     /// The definitions that `roots` need, with callees before their callers.

@@ -96,7 +96,7 @@ impl Program {
     pub fn link(units: Vec<Arc<Unit>>) -> Result<Self, LinkError> {
         let linked = Linked::new(units)?;
         let symbols = linked.kernels();
-        linked.reached_from(&symbols)?;
+        linked.check_private_memory(&linked.reached_from(&symbols)?)?;
         let describe = |&symbol: &Symbol<FunctionId>| {
             let (unit, function) = (linked.unit(symbol), linked.function(symbol));
             let parameter =

@@ -55,7 +55,10 @@ impl Vectoriser<'_> {
         let table = self.word(frame::FUNCTIONS);
         let entry = self.out.offset(table, 8 * i64::from(callee.0));
         let code = self.out.read(entry, Element::I64, 1);
-        self.out.node(Op::Invoke { preserving: false }, &[code, self.frame], []);
+        // A tree of calls can run for ever without a loop.
+        let is_stopped = if self.context.setting.stoppable { self.is_stopped() } else { self.out.boolean(false) };
+        let goes_on = self.out.not(is_stopped);
+        self.when(goes_on, false, |this| this.out.node(Op::Invoke { preserving: false }, &[code, this.frame], []));
         self.function
             .results(value)
             .zip(&signature.results)

@@ -147,11 +147,17 @@ impl Vectoriser<'_> {
         self.function[of].op.regions().for_each(|body| {
             location = self.function[body].nodes.last().map_or(location, |&last| self.function[last].location);
         });
+        self.out.location = location;
+        let is_stopped = self.is_stopped();
+        self.out.and_not(again, is_stopped)
+    }
+
+    /// Tells the host where the kernel is, if it is to stop.
+    pub fn is_stopped(&mut self) -> Value {
         let flag = self.word(frame::STOP);
         let flag = self.out.read(flag, Element::U8, 1);
         let is_stopped = self.out.compare_with(Compare::Ne, flag, 0);
-        self.out.location = location;
         self.when(is_stopped, true, |this| this.ask(Request::Stopped, &[], &[]));
-        self.out.and_not(again, is_stopped)
+        is_stopped
     }
 }

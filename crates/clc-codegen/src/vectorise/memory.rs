@@ -43,7 +43,7 @@ impl<'a> Vectoriser<'a> {
         let site = Site {
             node,
             access,
-            extent: self.extent(object),
+            extent: self.extent(object, node.op.writes()),
             private: known.and_then(|object| self.context.private(object)),
             is_exclusive: known.is_some_and(|object| self.context.module.is_in_frame(object)),
         };
@@ -126,7 +126,7 @@ impl<'a> Vectoriser<'a> {
     fn general_access(&mut self, node: &Node, access: Access) -> Values {
         let (object, offset, lane) =
             (self.held(node.args[0]), self.vector(node.args[1]), self.lane_numbers(self.lanes));
-        let (address, is_allowed) = self.resolve(object, offset, Some(lane), access);
+        let (address, is_allowed) = self.resolve(object, offset, Some(lane), access, node.op.writes());
         let (zero, values) = (self.out.long(0), self.stored(node));
         let transfer = Transfer { count: access.count, spread: Spread::Indexed(1), ..Transfer::dense(access.element) };
         self.if_allowed(node, access, is_allowed, |this| {

@@ -17,17 +17,17 @@ pub struct Extent {
 }
 
 impl Vectoriser<'_> {
-    pub fn known_extent(&mut self, object: ObjectId) -> Extent {
+    pub fn known_extent(&mut self, object: ObjectId, writes: bool) -> Extent {
         let Context { module, setting, .. } = self.context;
         let (layout, private) = (setting.facts.layout, self.context.private(object));
-        let mut size = self.out.long(setting.facts.size(module, object).unwrap_or(0));
+        let mut size = self.out.long(setting.facts.size(module, object, writes).unwrap_or(0));
         let base = match layout.homes[object.index()] {
             Home::Nowhere => self.out.long(0),
             Home::Address(address) => self.out.long(address),
             Home::Frame(offset) => self.in_frame(offset),
             Home::Record => self.out.offset(self.item.record, private.map_or(0, |private| private.start as i64)),
             Home::Argument(at) => {
-                size = self.word(at + frame::SIZE);
+                size = self.word(at + frame::size_for(writes));
                 self.word(at + frame::BASE)
             }
         };
@@ -35,9 +35,9 @@ impl Vectoriser<'_> {
     }
 
     /// The extent of the object that a scalar or a vector names.
-    pub fn extent(&mut self, object: Value) -> Extent {
+    pub fn extent(&mut self, object: Value, writes: bool) -> Extent {
         if let Some(id) = self.out.constant(object) {
-            return self.known_extent(ObjectId(id as u32));
+            return self.known_extent(ObjectId(id as u32), writes);
         }
         // Lanes that are off may hold any number.
         let object = self.out.immediate(Binary::MinU, object, self.context.module.objects.len() as i64 - 1);
@@ -49,7 +49,7 @@ impl Vectoriser<'_> {
             this.out.node(Op::Read(transfer), &[address, all, object], [ty])[0]
         };
         let mut extent =
-            Extent { base: part(self, frame::BASE), size: part(self, frame::SIZE), stride: self.out.long(0) };
+            Extent { base: part(self, frame::BASE), size: part(self, frame::size_for(writes)), stride: self.out.long(0) };
         if self.context.has_escaping_private {
             let (is_private, record) = (part(self, frame::IS_PRIVATE), self.out.splat(self.item.record, ty.lanes));
             let record = self.out.and(record, is_private);
@@ -75,7 +75,7 @@ impl Vectoriser<'_> {
 
     pub fn address(&mut self, object: Value, offset: Value, lanes: u8) -> Value {
         let object = if lanes == 1 { self.scalar(object) } else { self.held(object) };
-        let (extent, lane, offset) = (self.extent(object), self.lane_numbers(lanes), self.in_lanes(offset, lanes));
+        let (extent, lane, offset) = (self.extent(object, false), self.lane_numbers(lanes), self.in_lanes(offset, lanes));
         let start = self.start(extent, lane);
         self.out.add_values(start, offset)
     }
@@ -105,8 +105,8 @@ impl Vectoriser<'_> {
 
     /// The addresses of an access through any pointer, and whether each may be used. All operands are already emitted.
     /// Without a `lane`, the pointer is known not to lead to private memory.
-    pub fn resolve(&mut self, object: Value, offset: Value, lane: Option<Value>, access: Access) -> (Value, Value) {
-        let (extent, ty) = (self.extent(object), self.out.ty(offset));
+    pub fn resolve(&mut self, object: Value, offset: Value, lane: Option<Value>, access: Access, writes: bool) -> (Value, Value) {
+        let (extent, ty) = (self.extent(object, writes), self.out.ty(offset));
         let number = lane.unwrap_or_else(|| self.out.int(ty, 0));
         let start = self.start(extent, number);
         let address = self.out.add_values(start, offset);
@@ -118,7 +118,7 @@ impl Vectoriser<'_> {
         if self.context.has_lost_pointers && self.out.constant(is_lost) != Some(0) {
             let is_lost = self.out.splat(is_lost, ty.lanes);
             for &candidate in self.context.escaping.iter().take(MOST_CANDIDATES) {
-                let extent = self.known_extent(candidate);
+                let extent = self.known_extent(candidate, writes);
                 let start = self.start(extent, number);
                 let offset = self.out.binary(Binary::Sub, address, start);
                 let fits = self.fits(offset, access.size(), extent.size);
@@ -138,7 +138,7 @@ impl Vectoriser<'_> {
         access: Access,
         usage: Usage,
     ) -> Value {
-        let (address, is_allowed) = self.resolve(object, offset, lane, access);
+        let (address, is_allowed) = self.resolve(object, offset, lane, access, usage != Usage::Read);
         // A misaligned atomic may trap.
         let skew =
             self.out.immediate(Binary::And, address, if usage == Usage::Update { access.size() as i64 - 1 } else { 0 });

@@ -18,6 +18,7 @@ pub fn is_serial(module: &Module) -> bool {
                 (true, node.args[2..].iter().all(|&arg| function.constant(arg).is_none()))
             }
             Op::Atomic(Atomic::Exchange, _) => (true, false),
+            Op::Atomic(..) => (function.constant(node.args[2]) == Some(0), false),
             Op::Load(access) => (access.volatile && is_global(node), false),
             _ => (false, false),
         };

@@ -31,7 +31,7 @@ pub fn launch(program: &Program, [global, local]: [usize; 2], given: &mut [Given
         .iter_mut()
         .map(|Given(memory, bytes)| {
             let address = if memory.is_empty() { 0 } else { memory.as_mut_ptr() as usize };
-            Argument { address, size: memory.len() as u64, bytes }
+            Argument { address, size: memory.len() as u64, is_protected: false, bytes }
         })
         .collect();
     let launch = program.kernel(0).unwrap().prepare(&range, &arguments).unwrap();

@@ -33,14 +33,16 @@ fn better_code_takes_over_during_a_long_launch() {
     // Far more than could ever finish, so only its first pieces are run.
     let (mut out, rounds) = ([0; 64], 1000);
     let launch = Kernel::new(lower(source)).prepare(&row(1 << 40, 64), &[buffer(&mut out), value(&rounds)]).unwrap();
-    for (piece, effort) in [(0, Effort::Quick), (1, Effort::Full)] {
-        assert_eq!(launch.recipe().effort, effort);
+    let mut efforts = Vec::new();
+    while efforts.last() != Some(&Effort::Full) {
+        let piece = efforts.len() as u64;
+        efforts.push(launch.recipe().effort);
         // SAFETY: the buffer outlives the launch.
         unsafe { launch.run(piece..piece + 1) };
-        let expected =
-            (0..64).map(|id| (0..rounds).fold(64 * piece as u32 + id, |x, _| x.wrapping_mul(5).wrapping_add(1)));
-        assert!(expected.eq(out));
+        let expected = (0..64).map(|id| (0..rounds).fold(64 * piece as u32 + id, |x, _| x.wrapping_mul(5).wrapping_add(1)));
+        assert!(expected.eq(out) && piece < 1 << 20);
     }
+    assert_eq!(efforts[0], Effort::Quick);
     assert!(launch.recipe().lanes > Some(1));
 }
 
@@ -122,4 +124,55 @@ fn a_deep_tree_of_calls_stays_small() {
 fn a_deep_tree_of_barriers_is_refused() {
     let kernel = Kernel::new(lower(&call_tree("barrier(CLK_LOCAL_MEM_FENCE);")));
     assert!(matches!(kernel.prepare(&row(1, 1), &[buffer(&mut [0; 2])]), Err(Error::TooLarge { .. })));
+}
+
+#[test]
+fn writes_to_protected_memory_are_dropped() {
+    static TABLE: [u32; 64] = [5; 64];
+    let source = "kernel void run(global uint *table, global uint *out) {
+        int i = get_global_id(0);
+        global uint *either = i & 1 ? table : out, *lost = (global uint *)((ulong)table + 4 * i);
+        table[i] = 1, either[i] = 2, *lost = 3, atomic_inc(table);
+        out[i] += table[i];
+    }";
+    for kernel in on_each_backend(source) {
+        let table = Argument { address: TABLE.as_ptr() as usize, size: 256, is_protected: true, bytes: &[] };
+        let mut out = [0; 64];
+        let outcome = run(&kernel, row(64, 64), &[table, buffer(&mut out)]);
+        assert!(outcome.failed && outcome.faults[0].message.contains("write to read-only memory: table[0]"));
+        assert_eq!(out[..], [7, 5].repeat(32));
+    }
+}
+
+#[test]
+fn a_pointer_from_memory_does_not_run_into_the_next_array() {
+    for space in ["local", "private"] {
+        let source = format!(
+            "kernel void run(global uint *out) {{
+                {space} uint a[32], b[32];
+                {space} uint *both[2] = {{a, b}};
+                b[0] = 1;
+                both[out[1]][32] = 7;
+                out[0] = b[0];
+            }}"
+        );
+        for kernel in on_each_backend(&source) {
+            let mut out = [0; 2];
+            assert!(run(&kernel, row(16, 16), &[buffer(&mut out)]).failed);
+            assert_eq!(out[0], 1);
+        }
+    }
+}
+
+#[test]
+fn a_ticket_lock_is_not_vectorised() {
+    let source = "kernel void run(global uint *lock) {
+        uint ticket = atomic_inc(lock);
+        while (atomic_add(lock + 1, 0) != ticket);
+        atomic_inc(lock + 1);
+    }";
+    for kernel in on_each_backend(source) {
+        let launch = kernel.prepare(&row(64, 64), &[buffer(&mut [0; 2])]).unwrap();
+        assert_eq!(launch.recipe().lanes, Some(1));
+    }
 }

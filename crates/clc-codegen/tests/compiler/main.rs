@@ -21,7 +21,7 @@ fn row(global: u64, local: u64) -> NdRange {
 }
 
 fn buffer(words: &mut [u32]) -> Argument<'static> {
-    Argument { address: words.as_mut_ptr() as usize, size: 4 * words.len() as u64, bytes: &[] }
+    Argument { address: words.as_mut_ptr() as usize, size: 4 * words.len() as u64, ..Argument::default() }
 }
 
 fn value(word: &u32) -> Argument<'_> {

@@ -95,14 +95,12 @@ fn a_barrier_that_not_all_reach_does_not_hang() {
 }
 
 #[test]
-fn a_huge_private_array_works_or_is_refused() {
+fn a_huge_private_array_works() {
     let session = Session::new();
-    let body = "volatile int a[1 << 24]; for (int j = 0; j < 1 << 24; j += 1024) a[j] = j + i; out[i] = a[n];";
+    let body = "volatile int a[1 << 23]; for (int j = 0; j < 1 << 23; j += 1024) a[j] = j + i; out[i] = a[n];";
     let out = session.buffer(2);
-    match session.launch(session.kernel(body), out, 4096, 2) {
-        CL_COMPLETE => assert_eq!(session.read(out, 2).unwrap(), [4096, 4097]),
-        code => assert!(code == CL_OUT_OF_RESOURCES && session.take_messages()[0].contains("private memory")),
-    }
+    assert_eq!(session.launch(session.kernel(body), out, 4096, 2), CL_COMPLETE);
+    assert_eq!(session.read(out, 2).unwrap(), [4096, 4097]);
 }
 
 #[test]
@@ -115,6 +113,7 @@ fn source_that_would_never_end_is_refused_with_a_log() {
         kernel_source(&format!("out[i] = {}1{};", "(".repeat(100_000), ")".repeat(100_000))),
         format!("#define M0 out[i]++;\n{doubling}{}", kernel_source("M40")),
         "#include \"again.h\"\n".to_string(),
+        kernel_source("int past_the_limit[1 << 25]; out[i] = past_the_limit[n];"),
     ] {
         let (program, code) = session.build(&source, &format!("-I \"{}\"", folder.path().display()));
         let mut size = 0;
