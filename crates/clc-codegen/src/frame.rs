@@ -126,7 +126,8 @@ impl Layout {
                 .iter()
                 .map(|object| if let Storage::Constant(it) = &object.storage { Some(it) } else { None })
         };
-        let mut pool = vec![0; constants().flatten().map(|it| it.bytes.len() + (GAP + it.align.max(64)) as usize).sum()];
+        let mut pool =
+            vec![0; constants().flatten().map(|it| it.bytes.len() + (GAP + it.align.max(64)) as usize).sum()];
         let (start, mut most) = (pool.as_ptr() as u64, ALIGN);
         let mut free = Bump(start);
         let place = |object: &Object| match object.storage {

@@ -91,7 +91,9 @@ impl Call<'_, '_> {
                     self.set(results[0], lane, status as u64);
                 }
                 Request::Probe(..) => unreachable!("a probe has one lane"),
-                Request::Stopped => self.report(FaultKind::Stopped, lane, || "stopped while it was running here".into()),
+                Request::Stopped => {
+                    self.report(FaultKind::Stopped, lane, || "stopped while it was running here".into())
+                }
             }
         }
     }
@@ -111,7 +113,10 @@ impl Call<'_, '_> {
 
     fn check_for(&self, pointer: Pointer, size: u64, usage: Usage) -> Option<Pointer> {
         let fits = |pointer: &Pointer| {
-            self.worker.room(pointer.object, usage != Usage::Read).checked_sub(size).is_some_and(|last| pointer.offset <= last)
+            self.worker
+                .room(pointer.object, usage != Usage::Read)
+                .checked_sub(size)
+                .is_some_and(|last| pointer.offset <= last)
         };
         if pointer.object != ObjectId::ANYWHERE {
             return Some(pointer).filter(fits);
@@ -213,7 +218,8 @@ impl Call<'_, '_> {
             Storage::Anywhere if (0..4096).contains(&offset) => format!("{size} bytes through a null pointer"),
             Storage::Anywhere => format!("{size} bytes at {offset:#x}, which is in none of the kernel's objects"),
             _ if self.is_stray_pixel(pointer) => {
-                let [x, y, z] = [1, 2, 3].map(|axis| offset << (64 - axis * STRAY_COORDINATE_BITS) >> (64 - STRAY_COORDINATE_BITS));
+                let [x, y, z] =
+                    [1, 2, 3].map(|axis| offset << (64 - axis * STRAY_COORDINATE_BITS) >> (64 - STRAY_COORDINATE_BITS));
                 format!("pixel ({x}, {y}, {z}) of {name}")
             }
             Storage::Argument(_) if base == 0 => format!("{name}[{index}], but {name} is NULL"),
@@ -229,7 +235,8 @@ impl Call<'_, '_> {
 
     fn is_stray_pixel(&self, Pointer { object, offset, .. }: Pointer) -> bool {
         let module = &self.worker.launch.kernel.module;
-        (offset as i64) < 0 && matches!(*module.storage(object), Storage::Argument(index) if module.parameters[index].fixed > 0)
+        (offset as i64) < 0
+            && matches!(*module.storage(object), Storage::Argument(index) if module.parameters[index].fixed > 0)
     }
 
     fn report_stray(&self, pointer: Pointer, size: u64, usage: Usage) {

@@ -115,7 +115,11 @@ impl Kernel {
             bytemuck::cast_slice_mut(&mut header)[start..][..bytes.len()].copy_from_slice(bytes);
             let Some(at) = self.layout.memories[index] else { continue };
             let (start, size) = (argument.address as u64, argument.size);
-            header[frame::word(at)..][..3].copy_from_slice(&[start, size, if argument.is_protected { 0 } else { size }]);
+            header[frame::word(at)..][..3].copy_from_slice(&[
+                start,
+                size,
+                if argument.is_protected { 0 } else { size },
+            ]);
             for (other_index, other) in arguments[..index].iter().enumerate().filter(|(_, other)| other.address != 0) {
                 if start != 0 && start < other.address as u64 + other.size && (other.address as u64) < start + size {
                     header[frame::word(frame::OVERLAPS)] |= 1 << index.min(63) | 1 << other_index.min(63);

@@ -167,7 +167,12 @@ impl Kernel {
     }
 
     /// Better code, if there is any yet, for a launch that has this many nanoseconds left on its quick code.
-    pub(crate) fn improve_during(self: &Arc<Self>, header: &Header, quick: &Variant, left: u64) -> Option<Arc<Variant>> {
+    pub(crate) fn improve_during(
+        self: &Arc<Self>,
+        header: &Header,
+        quick: &Variant,
+        left: u64,
+    ) -> Option<Arc<Variant>> {
         let mut tiers = lock(&self.tiers);
         let best = tiers.find(header, false);
         if best.is_none() && left >= 2 * quick.cost * EFFORT_RATIO {

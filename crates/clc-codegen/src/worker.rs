@@ -92,7 +92,9 @@ pub unsafe fn run(launch: &Launch, variant: &Variant, mut pieces: Range<u64>) {
     frame.copy(frame::HEADER, bytemuck::cast_slice(&launch.header));
     frame.copy(frame::ZEROS, &[0; 128]);
     let mut next: Bump = needs.slots;
-    locals().for_each(|at| frame.set(at + frame::BASE, frame.address(next.take(word(at + frame::SIZE) + frame::GAP, frame::ALIGN))));
+    locals().for_each(|at| {
+        frame.set(at + frame::BASE, frame.address(next.take(word(at + frame::SIZE) + frame::GAP, frame::ALIGN)))
+    });
     for &object in needs.escaping.iter().chain(&[ObjectId::ANYWHERE]) {
         let ((base, size), writable) = (worker.extent(object), worker.room(object, true));
         let entry = match needs.privates[object.index()] {

@@ -47,6 +47,28 @@ pub fn block_signals() {
     }
 }
 
+/// The processor that this thread is on.
+pub fn processor() -> Option<usize> {
+    // SAFETY: it takes no arguments.
+    unsafe { libc::sched_getcpu() }.try_into().ok()
+}
+
+/// Moves this thread to another processor if it may use one, and leaves its affinity as it was.
+pub fn leave_processor(processor: usize) {
+    let size = size_of::<libc::cpu_set_t>();
+    // SAFETY: the sets are plain data of that size, and only this thread's affinity changes.
+    unsafe {
+        let mut allowed: libc::cpu_set_t = std::mem::zeroed();
+        if processor < 8 * size && libc::sched_getaffinity(0, size, &mut allowed) == 0 {
+            let mut others = allowed;
+            libc::CPU_CLR(processor, &mut others);
+            if libc::sched_setaffinity(0, size, &others) == 0 {
+                libc::sched_setaffinity(0, size, &allowed);
+            }
+        }
+    }
+}
+
 /// Writes to C's standard output, so that the text keeps its place among what the host has printed.
 pub fn print(text: &[u8]) {
     unsafe extern "C" {

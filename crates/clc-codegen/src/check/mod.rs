@@ -52,7 +52,7 @@ impl FaultKind {
     /// The check that it is a finding of.
     pub fn check(self) -> Option<Check> {
         match self {
-            Self::StrayRead | Self::StrayWrite => Some(Check::Bounds),
+            Self::StrayRead | Self::StrayPixel | Self::StrayWrite => Some(Check::Bounds),
             Self::Found(check) => Some(check),
             Self::Stopped | Self::OutOfMemory => None,
         }

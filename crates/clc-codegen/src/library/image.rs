@@ -6,7 +6,7 @@
 use super::maths::call_routine;
 use super::{Call, one};
 use crate::emit::{Number, Parts, Pointer, Routine};
-use crate::image::{STRAY_COORDINATE_BITS, ChannelType, DESCRIPTOR_SIZE, Order, Sampler, Source, Word, srgb};
+use crate::image::{ChannelType, DESCRIPTOR_SIZE, Order, STRAY_COORDINATE_BITS, Sampler, Source, Word, srgb};
 use crate::ir::{Constant, Inline, Storage};
 use cranecl_clc_frontend::types::Scalar::{self, Float, Half, Int, Long, UChar, UInt, UShort};
 use cranecl_clc_frontend::types::{ImageKind, Type};
@@ -339,7 +339,9 @@ impl<'e> Image<'_, 'e> {
         let is_inside = |axis: usize| position[axis].bits().lt(self.size(axis).bits());
         let outside = || {
             emitter.hint_rare();
-            let field = |axis: usize| (position[axis].to(Long) & ((1 << STRAY_COORDINATE_BITS) - 1)) << (STRAY_COORDINATE_BITS * axis as i64);
+            let field = |axis: usize| {
+                (position[axis].to(Long) & ((1 << STRAY_COORDINATE_BITS) - 1)) << (STRAY_COORDINATE_BITS * axis as i64)
+            };
             Pointer::from_parts(&[self.0[0], field(0) | field(1) | field(2) | i64::MIN]).store(&[words[0]]);
             Parts::new()
         };

@@ -114,7 +114,10 @@ impl Prover<'_> {
     }
 
     fn is_inside(&self, node: &Node, size: u64) -> bool {
-        let room = self.function.object(node.args[0]).and_then(|object| self.setting.facts.size(self.module, object, node.op.writes()));
+        let room = self
+            .function
+            .object(node.args[0])
+            .and_then(|object| self.setting.facts.size(self.module, object, node.op.writes()));
         let last = room.and_then(|room| i64::try_from(room.checked_sub(size)?).ok());
         last.is_some_and(|last| self.revisit(node.args[1], REVISITED_LEVELS).is_inside(Interval::new(0, last)))
     }

@@ -92,7 +92,11 @@ impl Simplifier<'_> {
                 _ if !node.args.iter().any(|arg| moving.contains(arg)) => {}
                 Op::Loop { body, .. } => moving.extend(&function[body].params),
                 op if op.is_pure() => _ = moving.insert(value),
-                op => found |= op.access().is_some() && moving.contains(&node.args[1]) && function.object(node.args[0]).is_none_or(is_private),
+                op => {
+                    found |= op.access().is_some()
+                        && moving.contains(&node.args[1])
+                        && function.object(node.args[0]).is_none_or(is_private)
+                }
             }
         });
         found

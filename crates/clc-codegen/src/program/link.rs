@@ -1,8 +1,8 @@
 //! Resolves the names that units share.
 
 use super::LinkError;
-use cranecl_clc_frontend::tree::{Data, Function, FunctionId, Global, GlobalId, Linkage, Location, Unit};
 use crate::compile::MOST_PRIVATE_BYTES;
+use cranecl_clc_frontend::tree::{Data, Function, FunctionId, Global, GlobalId, Linkage, Location, Unit};
 use cranecl_clc_frontend::types::{AddressSpace, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
@@ -150,7 +150,9 @@ impl Linked {
             needed = privates.map(|local| unit.types.size(local.ty)).fold(needed, u64::saturating_add);
             if needed > MOST_PRIVATE_BYTES {
                 let name = &function.name;
-                let message = format!("function '{name}' needs {needed} bytes of private memory, and the limit is {MOST_PRIVATE_BYTES}");
+                let message = format!(
+                    "function '{name}' needs {needed} bytes of private memory, and the limit is {MOST_PRIVATE_BYTES}"
+                );
                 return Err(error(unit, function.location, message));
             }
             needs.insert(symbol, needed);

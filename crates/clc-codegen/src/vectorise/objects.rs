@@ -48,8 +48,11 @@ impl Vectoriser<'_> {
             let all = this.out.int(ty.with(Scalar::Bool), 1);
             this.out.node(Op::Read(transfer), &[address, all, object], [ty])[0]
         };
-        let mut extent =
-            Extent { base: part(self, frame::BASE), size: part(self, frame::size_for(writes)), stride: self.out.long(0) };
+        let mut extent = Extent {
+            base: part(self, frame::BASE),
+            size: part(self, frame::size_for(writes)),
+            stride: self.out.long(0),
+        };
         if self.context.has_escaping_private {
             let (is_private, record) = (part(self, frame::IS_PRIVATE), self.out.splat(self.item.record, ty.lanes));
             let record = self.out.and(record, is_private);
@@ -75,7 +78,8 @@ impl Vectoriser<'_> {
 
     pub fn address(&mut self, object: Value, offset: Value, lanes: u8) -> Value {
         let object = if lanes == 1 { self.scalar(object) } else { self.held(object) };
-        let (extent, lane, offset) = (self.extent(object, false), self.lane_numbers(lanes), self.in_lanes(offset, lanes));
+        let (extent, lane, offset) =
+            (self.extent(object, false), self.lane_numbers(lanes), self.in_lanes(offset, lanes));
         let start = self.start(extent, lane);
         self.out.add_values(start, offset)
     }
@@ -105,7 +109,14 @@ impl Vectoriser<'_> {
 
     /// The addresses of an access through any pointer, and whether each may be used. All operands are already emitted.
     /// Without a `lane`, the pointer is known not to lead to private memory.
-    pub fn resolve(&mut self, object: Value, offset: Value, lane: Option<Value>, access: Access, writes: bool) -> (Value, Value) {
+    pub fn resolve(
+        &mut self,
+        object: Value,
+        offset: Value,
+        lane: Option<Value>,
+        access: Access,
+        writes: bool,
+    ) -> (Value, Value) {
         let (extent, ty) = (self.extent(object, writes), self.out.ty(offset));
         let number = lane.unwrap_or_else(|| self.out.int(ty, 0));
         let start = self.start(extent, number);

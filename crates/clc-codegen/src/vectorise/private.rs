@@ -43,7 +43,10 @@ pub fn place(module: &Module, escapes: &[bool], lanes: u8, record: &mut Bump) ->
         let (is_interleaved, piece) = (!is_contiguous[index], pieces[index]);
         (escapes[index] || piece > 0).then(|| {
             let size = size.next_multiple_of(if is_interleaved { piece } else { align });
-            let start = record.take(size * u64::from(lanes) + if escapes[index] { GAP } else { 0 }, align.max((4 * u64::from(lanes)).min(64)));
+            let start = record.take(
+                size * u64::from(lanes) + if escapes[index] { GAP } else { 0 },
+                align.max((4 * u64::from(lanes)).min(64)),
+            );
             Private { start, stride: if is_interleaved { piece } else { size }, is_interleaved }
         })
     };

@@ -1,7 +1,7 @@
 //! Builds a program, and runs its first kernel on this thread.
 
 use bytemuck::Pod;
-use cranecl_clc_codegen::{Argument, NdRange, Outcome, Program};
+use cranecl_clc_codegen::{Argument, FaultKind, NdRange, Outcome, Program};
 use cranecl_clc_frontend::{NoIncludes, Options, Source, Target, Version, compile};
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ pub fn build(source: &str) -> Program {
     Program::link(vec![Arc::new(unit)]).unwrap()
 }
 
-/// Runs one dimension of work-items in groups of `local`. No access may be stray.
+/// Runs one dimension of work-items in groups of `local`. No access may be stray, but for a write outside an image.
 pub fn launch(program: &Program, [global, local]: [usize; 2], given: &mut [Given]) -> Outcome {
     let range = NdRange { dimensions: 1, offset: [0; 3], global: [global as u64, 1, 1], local: [local as u64, 1, 1] };
     let arguments: Vec<_> = given
@@ -38,7 +38,11 @@ pub fn launch(program: &Program, [global, local]: [usize; 2], given: &mut [Given
     // SAFETY: each argument's memory is a slice that is borrowed mutably until this function returns.
     unsafe { launch.run(0..launch.piece_count()) };
     let outcome = launch.finish();
-    assert!(!outcome.failed && outcome.faults.is_empty(), "{:?}", outcome.faults);
+    assert!(
+        !outcome.failed && outcome.faults.iter().all(|fault| fault.kind == FaultKind::StrayPixel),
+        "{:?}",
+        outcome.faults
+    );
     outcome
 }
 

@@ -40,7 +40,8 @@ fn kernels_pack_pixels_as_the_host_does_and_read_them_back() {
         let packed = |colours: &[[u32; 4]]| -> Vec<u8> { colours.iter().flat_map(|&c| format.pack(c)).collect() };
         let (expected, mut pixels) = (packed(&colours), vec![0; 16 * format.pixel_size()]);
         let bytes = descriptor(format, 8, 2).to_bytes();
-        launch(&program, [8, 8], &mut [Given(&mut pixels, &bytes), buffer(&mut colours)]);
+        let outcome = launch(&program, [8, 8], &mut [Given(&mut pixels, &bytes), buffer(&mut colours)]);
+        assert!(outcome.faults[0].message.ends_with("out-of-bounds write to pixel (8, 0, 0) of image"));
         assert_eq!(pixels, [vec![0; expected.len()], expected.clone()].concat(), "{format:?}");
         // The least signed value reads as -1, like the one above it.
         if !matches!(format.channel_type, ChannelType::Snorm8 | ChannelType::Snorm16) {

@@ -39,7 +39,8 @@ fn better_code_takes_over_during_a_long_launch() {
         efforts.push(launch.recipe().effort);
         // SAFETY: the buffer outlives the launch.
         unsafe { launch.run(piece..piece + 1) };
-        let expected = (0..64).map(|id| (0..rounds).fold(64 * piece as u32 + id, |x, _| x.wrapping_mul(5).wrapping_add(1)));
+        let expected =
+            (0..64).map(|id| (0..rounds).fold(64 * piece as u32 + id, |x, _| x.wrapping_mul(5).wrapping_add(1)));
         assert!(expected.eq(out) && piece < 1 << 20);
     }
     assert_eq!(efforts[0], Effort::Quick);

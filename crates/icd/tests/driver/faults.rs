@@ -174,6 +174,19 @@ fn handles_of_the_wrong_type_and_made_up_ones_are_refused() {
 }
 
 #[test]
+fn a_timeout_stops_a_tree_of_calls() {
+    let [_, errors] = in_own_process(&[("CRANECL_TIMEOUT", "0.3")], || {
+        let (session, level) =
+            (Session::new(), |n| format!("int f{n}(int x) {{ return f{0}(x) * f{0}(x + {n}); }}\n", n - 1));
+        let functions: String = (1..=60).map(level).collect();
+        let source = format!("int f0(int x) {{ return x ^ 5; }}\n{functions}{}", kernel_source("out[i] = f60(n);"));
+        let kernel = create!(clCreateKernel(session.build(&source, "").0, c"k".as_ptr())).unwrap();
+        assert_eq!(session.launch(kernel, session.buffer(ITEMS), 0, 1), CL_OUT_OF_RESOURCES);
+    });
+    assert!(errors.contains("stopped while it was running here"), "{errors}");
+}
+
+#[test]
 fn a_timeout_stops_an_endless_kernel_and_names_its_line() {
     let [_, errors] = in_own_process(&[("CRANECL_TIMEOUT", "0.3")], || {
         let session = Session::new();

@@ -172,9 +172,10 @@ impl Pool {
         let add = |workers| (workers < settings::threads()).then_some(workers + 1);
         let Ok(others) = self.workers.fetch_update(SeqCst, SeqCst, add) else { return true };
         self.idle.fetch_add(1, SeqCst);
+        let caller = os::processor();
         let has_threads = threads.grow_to(others + 1);
         if has_threads {
-            threads.rayon.spawn(|| self.serve());
+            threads.rayon.spawn(move || self.serve(caller));
         } else {
             self.idle.fetch_sub(1, SeqCst);
             self.workers.fetch_sub(1, SeqCst);
@@ -182,8 +183,13 @@ impl Pool {
         has_threads
     }
 
-    /// The life of a worker.
-    fn serve(&'static self) {
+    /// The life of a worker that was called from the processor `caller`.
+    fn serve(&'static self, caller: Option<usize>) {
+        // In a virtual machine, Linux may wake a thread beside its waker although another processor is idle, and leave
+        // the two to share for most of a second.
+        if let Some(shared) = caller.filter(|_| os::processor() == caller) {
+            os::leave_processor(shared);
+        }
         // The first share is the waiting host's.
         let share = rayon::current_thread_index().unwrap_or(0) + 1;
         loop {

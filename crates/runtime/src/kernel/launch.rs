@@ -19,13 +19,15 @@ impl Command {
         let (mut command, mut arguments, mut has_offsets) = (Self::nothing(), Arguments::new(), false);
         for (index, slot) in slots.iter().enumerate() {
             let unusable = |cause: &str| error!(InvalidKernelArgs, "{} {cause}", kernel.describe_parameter(index));
-            let mut argument = codegen::Argument { address: slot.address, size: slot.size, is_protected: false, bytes: &slot.bytes };
+            let mut argument =
+                codegen::Argument { address: slot.address, size: slot.size, is_protected: false, bytes: &slot.bytes };
             if !slot.is_set {
                 return Err(unusable("has not been set"));
             } else if let Some(memory) = &slot.memory {
                 let memory = memory.upgrade().ok_or_else(|| unusable("has been released"))?;
                 memory.check_usable_on(queue)?;
-                argument.is_protected = memory.flags().contains(crate::MemoryFlags::READ_ONLY | crate::MemoryFlags::USE_HOST_PTR);
+                argument.is_protected =
+                    memory.flags().contains(crate::MemoryFlags::READ_ONLY | crate::MemoryFlags::USE_HOST_PTR);
                 // A pointer into shared memory may move through its whole allocation, even if it came from a buffer.
                 if let Some(allocation) = memory.shared_allocation().filter(|_| memory.as_image().is_none()) {
                     (argument.address, argument.size) = allocation;
