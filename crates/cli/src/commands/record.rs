@@ -65,7 +65,7 @@ impl Subject {
             command = Command::new(&self.command[0]);
             command.args(&self.command[1..]).env("OPENCL_LAYERS", layers.join(":".as_ref()));
             // A binary from its cache would have no source.
-            command.env("PYOPENCL_NO_CACHE", "1");
+            command.env("PYOPENCL_NO_CACHE", std::env::var_os("PYOPENCL_NO_CACHE").unwrap_or("1".into()));
             self.command.iter().map(|word| word.to_string_lossy().into_owned()).collect()
         };
         let writer = Writer::create(output, words).with_context(|| format!("cannot write {}", output.display()))?;
