@@ -177,7 +177,9 @@ pub fn call<'e>(call: &Call<'_, 'e>) -> Option<Parts<'e>> {
         "trunc" => call.each(|[x]| x.trunc()),
         "rint" => call.each(|[x]| x.rint()),
         "round" => call.each_widened(|[x]| representation::round(x)),
-        "fma" | "mad" => call.each(|[x, y, z]| x.fma(y, z)),
+        "fma" => call.each(|[x, y, z]| x.fma(y, z)),
+        // Rounding only once to a `half` takes doubles, and `mad` need not.
+        "mad" => call.each_widened(|[x, y, z]| x.fma(y, z)),
         "divide" => call.each(|[x, y]| x / y),
         "recip" => call.each(|[x]| 1.0 / x),
         "copysign" => call.each(|[x, y]| x.copysign(y)),
