@@ -5,7 +5,7 @@ import sys
 import time
 from ctypes import byref, c_size_t, c_void_p
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyopencl as cl
@@ -13,7 +13,7 @@ import pyopencl.array
 from numpy.typing import NDArray
 from report import require, run
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 TYPES = {"S": np.float32, "D": np.float64, "C": np.complex64, "Z": np.complex128}
 ROW_MAJOR, PLAIN, TRANSPOSED, LOWER, NOT_UNIT, LEFT = map(ctypes.c_int, [101, 111, 112, 122, 131, 141])
 
