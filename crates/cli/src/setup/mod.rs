@@ -29,7 +29,8 @@ pub fn put(path: &Path, bytes: &[u8]) -> Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(bytes)?;
         file.as_file().set_permissions(Permissions::from_mode(0o644))?;
-        std::io::Result::Ok(drop(file.persist(path)?))
+        file.persist(path)?;
+        std::io::Result::Ok(())
     };
     if std::fs::read(path).is_ok_and(|old| old == bytes) {
         return Ok(());
