@@ -14,10 +14,12 @@ pub struct NewCode<'a> {
     pub listing: &'a str,
 }
 
-static OBSERVER: OnceLock<(fn(&NewCode), bool)> = OnceLock::new();
+type Observer = fn(&NewCode);
+
+static OBSERVER: OnceLock<(Observer, bool)> = OnceLock::new();
 
 /// Only the first call counts.
-pub fn observe_code(observer: fn(&NewCode), with_listings: bool) {
+pub fn observe_code(observer: Observer, with_listings: bool) {
     OBSERVER.get_or_init(|| (observer, with_listings));
 }
 

@@ -80,9 +80,9 @@ macro_rules! guarded {
         let handles: &[*mut ::std::ffi::c_void] = &[$(<$type as $crate::parameter::Parameter>::handle($parameter)),*];
         $crate::entry::guard(stringify!($name), handles.first().copied().unwrap_or_default(), || {
             $(
+                let from_raw = <$type as $crate::parameter::Parameter>::from_raw;
                 // SAFETY: the entry point's caller has promised it.
-                let $parameter =
-                    unsafe { <$type as $crate::parameter::Parameter>::from_raw($parameter, stringify!($parameter)) }?;
+                let $parameter = unsafe { from_raw($parameter, stringify!($parameter)) }?;
             )*
             $body
         })

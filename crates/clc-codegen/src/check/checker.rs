@@ -78,8 +78,7 @@ impl<'a> Checker<'a> {
                 Storage::Argument(index) => {
                     (Space::Global, worker.launch.watches.get(index).cloned().unwrap_or_default())
                 }
-                Storage::Constant(_) => (Space::Global, Watch { is_read_only: true, ..Watch::default() }),
-                Storage::Anywhere | Storage::Variable(_) => (Space::Global, Watch::default()),
+                Storage::Anywhere | Storage::Constant(_) | Storage::Variable(_) => (Space::Global, Watch::default()),
             };
             let is_restricted = watch.is_read_only || watch.is_write_only || !watch.mappings.is_empty();
             Place { bytes: start as usize..(start + size) as usize, space, history: None, watch, is_restricted }
@@ -198,6 +197,12 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// The guard also drops and reports a write to memory that allows none.
+    #[inline(always)]
+    fn touch_to_write(&self, call: &Call, number: u32) -> Option<Touch> {
+        self.touch(call, number).filter(|touch| call.worker.room(touch.object, true) > 0)
+    }
+
     #[inline]
     fn read(&mut self, call: &Call, number: u32) {
         let Some(touch) = self.touch(call, number) else {
@@ -217,7 +222,7 @@ impl<'a> Checker<'a> {
 
     #[inline]
     fn write(&mut self, call: &Call, number: u32) {
-        let Some(touch) = self.touch(call, number) else { return };
+        let Some(touch) = self.touch_to_write(call, number) else { return };
         let count = number as usize >> 16;
         let differs = |index: usize| {
             let bytes = touch.element(index);
@@ -242,7 +247,7 @@ impl<'a> Checker<'a> {
     }
 
     fn update(&mut self, call: &Call, number: u32, needs_value: bool) {
-        let Some(touch) = self.touch(call, number) else { return };
+        let Some(touch) = self.touch_to_write(call, number) else { return };
         self.admit(call, &touch, true, || true);
         let Some(contents) = &self.places[touch.object.index()].watch.contents else { return };
         if contents.missing(touch.bytes.clone()) != 0 {
@@ -265,11 +270,7 @@ impl<'a> Checker<'a> {
         let access =
             || format!("{} {}", if writes { "write to" } else { "read of" }, name(call, touch.object, touch.offset));
         if if writes { watch.is_read_only } else { watch.is_write_only } {
-            let why = match call.worker.launch.kernel.module.storage(touch.object) {
-                Storage::Constant(_) => "which is constant",
-                _ if writes => "which is read-only",
-                _ => "which is write-only",
-            };
+            let why = if writes { "which is read-only" } else { "which is write-only" };
             self.report(call, Check::Access, None, |_| format!("{}, {why}", access()));
         }
         if let Some(purpose) = mapped {

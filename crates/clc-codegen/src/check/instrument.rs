@@ -333,7 +333,8 @@ impl Instrumenter<'_> {
                 self.probe_if(is_wrong, mark, number, args);
             }
             Probe::Manner => {
-                if std::mem::replace(&mut self.manner, Manner::from_bits(number)) == Manner::Atomic && self.has_fence {
+                let earlier = std::mem::replace(&mut self.manner, Manner::from_bits(number));
+                if earlier == Manner::Atomic && self.has_fence {
                     self.probe(Probe::Synchronise, 0, &[]);
                 }
             }

@@ -15,6 +15,9 @@ struct Cell {
     scalar: Scalar,
 }
 
+/// The bytes and the type of each.
+type Elements = Vec<(Range<u64>, Element)>;
+
 struct Promoter {
     out: NodeBuilder,
     cells: Vec<Cell>,
@@ -33,7 +36,7 @@ fn elements(offset: u64, access: Access) -> impl Iterator<Item = Range<u64>> {
 }
 
 /// The elements that are accessed, for each object that can be promoted.
-fn find_elements(module: &Module, function: &Function) -> Vec<(ObjectId, Vec<(Range<u64>, Element)>)> {
+fn find_elements(module: &Module, function: &Function) -> Vec<(ObjectId, Elements)> {
     let mut found: FxHashMap<ObjectId, Option<Vec<_>>> = FxHashMap::default();
     let mut note = |value: Value, place: Option<(u64, Access)>| {
         let Some(object) = function.object(value) else { return };
@@ -58,7 +61,7 @@ fn find_elements(module: &Module, function: &Function) -> Vec<(ObjectId, Vec<(Ra
     found.into_iter().filter_map(|(object, elements)| Some((object, elements?))).collect()
 }
 
-fn cut(mut elements: Vec<(Range<u64>, Element)>) -> Vec<Cell> {
+fn cut(mut elements: Elements) -> Vec<Cell> {
     let mut edges: Vec<_> = elements.iter().flat_map(|(bytes, _)| [bytes.start, bytes.end]).collect();
     edges.sort_unstable();
     edges.dedup();

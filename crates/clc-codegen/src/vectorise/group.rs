@@ -86,7 +86,7 @@ impl Vectoriser<'_> {
         size: [Value; 3],
         position: &mut [Value; 3],
         record: Option<Value>,
-        body: &mut dyn FnMut(&mut Self, [Value; 3], Option<Value>),
+        body: &mut impl FnMut(&mut Self, [Value; 3], Option<Value>),
     ) -> Option<Value> {
         let Some((&(dimension, step), inner)) = dimensions.split_first() else {
             body(self, *position, record);

@@ -8,4 +8,4 @@ kernel void run(global const int *in, global int *out) {
     ((global int *)(size_t)table)[0] = 5;
     out[g] = in[g];
 }
-// finds access-constant.cl:8: in kernel 'run', work-item (0): write to table[0], which is constant
+// finds bounds-constant.cl:8: in kernel 'run', work-item (0): write to read-only memory: table[0], whose length is 2
