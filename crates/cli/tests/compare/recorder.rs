@@ -150,8 +150,8 @@ fn user_events_callbacks_and_threads_do_not_deadlock() {
 fn a_large_input_is_stored_once_and_each_change_to_it_is_seen() {
     const COUNT: i32 = 1 << 19;
     let place = recorded(0, |context, queue| {
-        let (mut add, from, to) =
-            (context.build(ADD)?.kernel("add")?, counting(context, COUNT)?, counting(context, 8)?);
+        let program = Program::with_source(context, ADD)?.builder().without_argument_info().build()?;
+        let (mut add, from, to) = (program.kernel("add")?, counting(context, COUNT)?, counting(context, 8)?);
         let mut again = || launch(queue, &mut add, (&from, &to), 8);
         (0..200).try_for_each(|_| again())?;
         queue.write(&from, 1, &[-7]).and_then(|()| again())?;
@@ -161,6 +161,8 @@ fn a_large_input_is_stored_once_and_each_change_to_it_is_seen() {
         launch(queue, &mut context.build(ADD)?.kernel("add")?, (&to, &from), 8).and_then(|()| again())
     });
     replays(&place, 205);
+    let entry = open(&place.path("a.rec")).entry(199).unwrap();
+    assert!(matches!(entry, cranecl_recording::Entry::Recorded(launch, _) if launch.memories[0].constant));
     assert!(place.path("a.rec").metadata().unwrap().len() < 5 * COUNT as u64);
 }
 

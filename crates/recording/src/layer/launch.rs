@@ -144,12 +144,8 @@ impl<'a> Plan<'a> {
         let mut users = self.launch.arguments.iter().enumerate().filter(|(_, argument)| is_it(argument));
         let (index, _) = users.next().filter(|_| users.next().is_none())?;
         // SAFETY: the caller's promise.
-        let qualifiers =
-            unsafe { query!(clGetKernelArgInfo(self.request.kernel, index as u32), CL_KERNEL_ARG_TYPE_QUALIFIER, u64) };
-        let is_read_only = match qualifiers {
-            Some(qualifiers) => qualifiers & u64::from(CL_KERNEL_ARG_TYPE_CONST) != 0,
-            None => self.reaches[memory].object.flags & CL_MEM_READ_ONLY != 0,
-        };
+        let is_const = unsafe { programs::is_const(self.request.kernel, &self.launch, index) };
+        let is_read_only = is_const.unwrap_or(self.reaches[memory].object.flags & CL_MEM_READ_ONLY != 0);
         is_read_only.then(|| (self.launch.program, self.launch.kernel.clone(), index))
     }
 

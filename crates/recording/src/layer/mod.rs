@@ -68,6 +68,7 @@ struct State {
     samplers: FxHashMap<usize, Argument>,
     programs: FxHashMap<usize, programs::Known>,
     kernels: FxHashMap<usize, kernels::Kernel>,
+    constness: FxHashMap<Key, programs::Constness>,
     /// While there are any, waiting for a launch might never end.
     unset_user_events: FxHashSet<usize>,
     waiting: Vec<launch::Waiting>,

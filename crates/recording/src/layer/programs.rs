@@ -1,8 +1,10 @@
 //! Following programs from their sources or binaries.
 
-use super::{Handle, emit, list, state, store, text, trimmed};
-use crate::{Event, Key, Program, Unit, includes};
-use opencl_sys::{CL_INVALID_OPERATION, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_SOURCE};
+use super::{Handle, answer_text, emit, list, state, store, text, trimmed};
+use crate::{Event, Key, Launch, Program, Unit, includes};
+use cranecl_clc_frontend as frontend;
+use opencl_sys::*;
+use rustc_hash::FxHashMap;
 use std::ffi::c_char;
 
 #[derive(Clone, Copy)]
@@ -115,4 +117,41 @@ unsafe fn unit(program: Handle, options: String, (names, headers): Headers) -> U
         headers: headers.iter().map(|(name, text)| (name.clone(), store(text))).collect(),
         files: files.iter().map(|(path, text)| (path.to_string_lossy().into_owned(), store(text))).collect(),
     }
+}
+
+/// For each kernel, whether each parameter points to `const` data.
+pub type Constness = FxHashMap<String, Vec<bool>>;
+
+/// Whether a parameter points to `const` data. A driver need only say so after `-cl-kernel-arg-info`.
+pub unsafe fn is_const(kernel: Handle, launch: &Launch, index: usize) -> Option<bool> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if let Some(qualifiers) = query!(clGetKernelArgInfo(kernel, index as u32), CL_KERNEL_ARG_TYPE_QUALIFIER, u64) {
+            return Some(qualifiers & u64::from(CL_KERNEL_ARG_TYPE_CONST) != 0);
+        }
+        let is_known = state().constness.contains_key(&launch.program);
+        if !is_known {
+            let constness = constness(kernel).unwrap_or_default();
+            state().constness.insert(launch.program, constness);
+        }
+    }
+    state().constness.get(&launch.program)?.get(&launch.kernel)?.get(index).copied()
+}
+
+/// Asks our own front end about a kernel's program.
+unsafe fn constness(kernel: Handle) -> Option<Constness> {
+    // SAFETY: the caller's promise.
+    let (text, options) = unsafe {
+        let program = query!(clGetKernelInfo(kernel), CL_KERNEL_PROGRAM, Handle)?;
+        let devices = query!(bytes clGetProgramInfo(program), CL_PROGRAM_DEVICES)?;
+        let device = usize::from_ne_bytes(*devices.first_chunk()?) as Handle;
+        let options = answer_text(query!(bytes clGetProgramBuildInfo(program, device), CL_PROGRAM_BUILD_OPTIONS));
+        (trimmed(query!(bytes clGetProgramInfo(program), CL_PROGRAM_SOURCE)?), includes::known_options(&options))
+    };
+    includes::with_front_end(|| {
+        let source = frontend::Source { name: "", text: &text };
+        let unit = frontend::compile(source, &options, &frontend::Target::FULL, &frontend::Files::default()).unit?;
+        let kernels = unit.functions.into_iter().filter(|function| function.is_kernel);
+        Some(kernels.map(|it| (it.name, it.params.iter().map(|param| param.is_const).collect())).collect())
+    })?
 }
