@@ -7,6 +7,8 @@ use rustc_hash::FxHashMap;
 
 /// Strands that are both at least this long are not joined: the stretch ends where they meet.
 const LONG_STRAND: u32 = 16;
+/// The batches take turns within this many nodes, so that the processor still overlaps one with the next.
+const TURN: usize = 128;
 
 /// Nodes that may run in any order that their operands allow, and the strands that they form.
 struct Stretch {
@@ -106,8 +108,10 @@ fn batch(function: &Function, stretch: &mut Stretch, run: &mut [Value], register
         (before * batches).div_ceil(total)
     };
     let numbers: Vec<_> = demands.iter().enumerate().map(number).collect();
-    let mut ordered: Vec<_> =
-        (1..).zip(&*run).map(|(position, &value)| (numbers[stretch.first(position)], value)).collect();
+    let mut ordered: Vec<_> = (1..)
+        .zip(&*run)
+        .map(|(position, &value)| ((position / TURN, numbers[stretch.first(position)]), value))
+        .collect();
     if batches > 1 {
         ordered.sort_by_key(|entry| entry.0);
         run.iter_mut().zip(ordered).for_each(|(place, entry)| *place = entry.1);
