@@ -28,9 +28,11 @@ struct Share {
 }
 
 impl Share {
-    /// Takes half of what is left, within limits.
+    /// Takes a small part of what is left, within limits, since cheap pieces may be followed by costly ones. Up to
+    /// half is taken where that is still quick.
     fn take(&self, fewest: u64, most: u64) -> Option<Range<u64>> {
-        let end_from = |start: u64| start + ((self.end - start) / 2).clamp(fewest, most).min(self.end - start);
+        let wanted = |left: u64| (left / 16).max((left / 2).min(most / 8));
+        let end_from = |start: u64| start + wanted(self.end - start).clamp(fewest, most).min(self.end - start);
         let claim = |start| (start < self.end).then(|| end_from(start));
         let start = self.next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, claim).ok()?;
         Some(start..end_from(start))
