@@ -75,6 +75,11 @@ table! {
         clCreateUserEvent clSetUserEventStatus clWaitForEvents clSetEventCallback clGetEventInfo
         clGetEventProfilingInfo clRetainEvent clReleaseEvent
     ]
+    gl: [
+        clCreateFromGLBuffer clCreateFromGLTexture clCreateFromGLTexture2D clCreateFromGLTexture3D
+        clCreateFromGLRenderbuffer clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects
+        clEnqueueReleaseGLObjects clGetGLContextInfoKHR
+    ]
     image: [
         clCreateImage clCreateImageWithProperties clCreateImage2D clCreateImage3D clEnqueueMapImage clEnqueueReadImage
         clEnqueueWriteImage clEnqueueCopyImage clEnqueueCopyImageToBuffer clEnqueueCopyBufferToImage
@@ -112,11 +117,9 @@ table! {
         clEnqueueSVMMap clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSVMAlloc clSVMFree
     ]
     ;
-    clCreateFromGLBuffer clCreateFromGLTexture2D clCreateFromGLTexture3D clCreateFromGLRenderbuffer clGetGLObjectInfo
-    clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clGetGLContextInfoKHR
     clGetDeviceIDsFromD3D10KHR clCreateFromD3D10BufferKHR clCreateFromD3D10Texture2DKHR clCreateFromD3D10Texture3DKHR
     clEnqueueAcquireD3D10ObjectsKHR clEnqueueReleaseD3D10ObjectsKHR clCreateSubDevicesEXT clRetainDeviceEXT
-    clReleaseDeviceEXT clCreateEventFromGLsyncKHR clCreateFromGLTexture clGetDeviceIDsFromD3D11KHR
+    clReleaseDeviceEXT clCreateEventFromGLsyncKHR clGetDeviceIDsFromD3D11KHR
     clCreateFromD3D11BufferKHR clCreateFromD3D11Texture2DKHR clCreateFromD3D11Texture3DKHR
     clCreateFromDX9MediaSurfaceKHR clEnqueueAcquireD3D11ObjectsKHR clEnqueueReleaseD3D11ObjectsKHR
     clGetDeviceIDsFromDX9MediaAdapterKHR clEnqueueAcquireDX9MediaSurfacesKHR clEnqueueReleaseDX9MediaSurfacesKHR
@@ -141,6 +144,11 @@ by_name! {
     // ocl-icd asks for `clGetPlatformInfo` before it trusts the dispatch table.
     platform: [clIcdGetPlatformIDsKHR clGetPlatformInfo]
     buffer: [clCommandCopyBufferKHR clCommandCopyBufferRectKHR clCommandFillBufferKHR]
+    gl: [
+        clCreateFromGLBuffer clCreateFromGLTexture clCreateFromGLTexture2D clCreateFromGLTexture3D
+        clCreateFromGLRenderbuffer clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects
+        clEnqueueReleaseGLObjects clGetGLContextInfoKHR
+    ]
     image: [clCommandCopyImageKHR clCommandCopyImageToBufferKHR clCommandCopyBufferToImageKHR clCommandFillImageKHR]
     queue: [clCommandBarrierWithWaitListKHR]
     shared: [clCommandSVMMemFillKHR]

@@ -14,6 +14,7 @@ pub struct Device {
 
 pub struct Context {
     pub inner: Arc<runtime::Context>,
+    pub gl: Option<runtime::gl::ShareGroup>,
     pub devices: Vec<Ref<Device>>,
     pub properties: Vec<cl_context_properties>,
 }
@@ -27,6 +28,7 @@ pub struct Queue {
 
 pub struct Memory {
     pub inner: Arc<runtime::Memory>,
+    pub gl: Option<Arc<runtime::gl::GlObject>>,
     pub parent: Option<Ref<Memory>>,
     pub context: Ref<Context>,
     pub properties: Vec<cl_properties>,

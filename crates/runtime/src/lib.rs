@@ -10,6 +10,7 @@ mod error;
 mod event;
 mod executor;
 mod findings;
+pub mod gl;
 mod kernel;
 mod memory;
 mod os;

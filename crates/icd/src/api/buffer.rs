@@ -14,7 +14,7 @@ fn create(
 ) -> Result<Ref<Memory>> {
     let inner =
         runtime::Memory::buffer(context.inner.clone(), MemoryFlags::checked(flags)?, size, host.input().host())?;
-    Ref::new(Memory { inner, parent: None, context, properties })
+    Ref::new(Memory { inner, gl: None, parent: None, context, properties })
 }
 
 constructors!(
@@ -41,7 +41,13 @@ constructors!(
         require!(kind == CL_BUFFER_CREATE_TYPE_REGION, InvalidValue, "{kind:#x} is not a way to create a sub-buffer");
         let cl_buffer_region { origin, size } = buffer_create_info.cast().get()?;
         let inner = buffer.inner.sub_buffer(MemoryFlags::checked(flags)?, origin, size)?;
-        Ref::new(Memory { inner, context: buffer.context.clone(), parent: Some(buffer), properties: Vec::new() })
+        Ref::new(Memory {
+            inner,
+            gl: None,
+            context: buffer.context.clone(),
+            parent: Some(buffer),
+            properties: Vec::new(),
+        })
     }
 
     fn clEnqueueMapBuffer(

@@ -1,6 +1,7 @@
 //! Contexts.
 
 use super::device::devices_of_type;
+use super::gl;
 use super::platform::Platform;
 use super::prelude::*;
 use std::ffi::CString;
@@ -15,7 +16,7 @@ pub fn bind(callback: Destructor, handle: *mut c_void, data: UserData) -> impl F
     move || unsafe { callback(handle.get(), data.get()) }
 }
 
-fn checked_properties(properties: In<cl_context_properties>) -> Result<Vec<cl_context_properties>> {
+pub fn checked_properties(properties: In<cl_context_properties>) -> Result<Vec<cl_context_properties>> {
     let properties = properties.properties()?;
     for (name, value) in pairs(&properties) {
         match name {
@@ -33,6 +34,7 @@ fn checked_properties(properties: In<cl_context_properties>) -> Result<Vec<cl_co
                     "CL_CONTEXT_INTEROP_USER_SYNC is {value}, not a cl_bool"
                 );
             }
+            _ if gl::PROPERTIES.contains(&name) => {}
             _ => refuse!(InvalidProperty, "{name:#x} is not a property of contexts"),
         }
     }
@@ -58,7 +60,8 @@ fn create(
             unsafe { notify(message.as_ptr(), std::ptr::null(), 0, data.get()) }
         })
     });
-    Ref::new(Context { inner: runtime::Context::new(runtime_devices(&devices), listener)?, devices, properties })
+    let gl = gl::share_group(&properties, &devices)?;
+    Ref::new(Context { inner: runtime::Context::new(runtime_devices(&devices), listener)?, gl, devices, properties })
 }
 
 constructors!(

@@ -72,14 +72,14 @@ fn create(
     let shape = checked_shape(&description)?;
     if description.buffer.is_null() {
         let inner = runtime::Memory::new_image(context.inner.clone(), flags, format, &shape, host.input().host())?;
-        return Ref::new(Memory { inner, parent: None, context, properties });
+        return Ref::new(Memory { inner, gl: None, parent: None, context, properties });
     }
     let parent = Ref::<Memory>::from_handle(description.buffer)
         .map_err(|error| error.with_code(Code::InvalidImageDescriptor))?;
     context.inner.check_owns(&parent.context.inner, "the image's memory object")?;
     let inner = parent.inner.image_view(flags, format, &shape)?;
     require!(host.is_null(), InvalidHostPtr, "a host pointer is given beside a memory object");
-    Ref::new(Memory { inner, parent: Some(parent), context, properties })
+    Ref::new(Memory { inner, gl: None, parent: Some(parent), context, properties })
 }
 
 /// The calls of OpenCL 1.1, which have one code for everything that can be wrong with a shape.
@@ -97,7 +97,7 @@ fn create_from_shape(
         Code::InvalidImageDescriptor => error.with_code(Code::InvalidImageSize),
         _ => error,
     })?;
-    Ref::new(Memory { inner, parent: None, context, properties: Vec::new() })
+    Ref::new(Memory { inner, gl: None, parent: None, context, properties: Vec::new() })
 }
 
 fn window(image: &Memory, origin: In<usize>, region: In<usize>) -> Result<Window> {

@@ -5,6 +5,7 @@ pub mod buffer;
 pub mod context;
 pub mod device;
 pub mod event;
+pub mod gl;
 pub mod image;
 pub mod kernel;
 pub mod launch;

@@ -90,8 +90,11 @@ fn a_native_kernel_gets_a_copy_of_its_arguments_with_addresses_for_handles() {
 #[test]
 fn entries_of_missing_extensions_fail_instead_of_being_null() {
     let session = Session::new();
-    assert_eq!(create!(clCreateFromGLBuffer(session.context, 0, 1)), Err(CL_INVALID_OPERATION));
-    assert_eq!(cl!(clEnqueueAcquireGLObjects(session.queue, 0, null(), 0, null(), null_mut())), CL_INVALID_OPERATION);
+    assert_eq!(create!(clCreateFromGLBuffer(session.context, 0, 1)), Err(CL_INVALID_CONTEXT));
+    assert_eq!(
+        cl!(clEnqueueAcquireEGLObjectsKHR(session.queue, 0, null(), 0, null(), null_mut())),
+        CL_INVALID_OPERATION
+    );
 }
 
 #[test]

@@ -28,6 +28,7 @@ const EXTENSIONS: &[(&str, Needs)] = &[
     ("cl_khr_extended_versioning", Needs::Nothing),
     ("cl_khr_fp16", Needs::Nothing),
     ("cl_khr_fp64", Needs::Nothing),
+    ("cl_khr_gl_sharing", Needs::Nothing),
     ("cl_khr_global_int32_base_atomics", Needs::Nothing),
     ("cl_khr_global_int32_extended_atomics", Needs::Nothing),
     ("cl_khr_icd", Needs::Nothing),
