@@ -1,6 +1,7 @@
 //! The whole way from a kernel's IR to machine code.
 
 use crate::backend::{Assembled, Backend, Code};
+use crate::check::Instrumented;
 use crate::facts::{Assumptions, Facts};
 use crate::frame::{self, Layout};
 use crate::ir::*;
@@ -58,6 +59,7 @@ pub struct Variant {
 pub struct Compilation<'a> {
     pub module: &'a Module,
     pub layout: &'a Layout,
+    pub instrumented: Option<&'a Instrumented>,
     pub recipe: Recipe,
     pub assumptions: Assumptions,
 }
@@ -67,7 +69,7 @@ impl Compilation<'_> {
         let facts = Facts { layout: self.layout, assumptions: &self.assumptions };
         let (without_groups, stoppable) =
             (facts.word(frame::IS_FLAT) == Some(1), ARE_LOOPS_STOPPABLE.load(Ordering::Relaxed));
-        Setting { effort: self.recipe.effort, facts, without_groups, stoppable }
+        Setting { effort: self.recipe.effort, facts, without_groups, stoppable, instrumented: self.instrumented }
     }
 
     fn vectorised(&self, has_remarks: bool) -> Result<(Vectorised, Plan), Error> {

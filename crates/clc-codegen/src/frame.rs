@@ -29,6 +29,8 @@ pub const RECORD: u32 = 160;
 pub const ANSWER: u32 = 168;
 /// The address of the end of the frame. It follows the three words of a question.
 pub const LIMIT: u32 = 192;
+/// In a checked launch, the address of the checker's `Board`.
+pub const BOARD: u32 = 200;
 /// Where stray reads and stray writes go; both hold the largest access.
 pub const ZEROS: u32 = 256;
 pub const SINK: u32 = 384;
@@ -126,8 +128,9 @@ impl Layout {
                 .iter()
                 .map(|object| if let Storage::Constant(it) = &object.storage { Some(it) } else { None })
         };
-        let mut pool =
-            vec![0; constants().flatten().map(|it| it.bytes.len() + (GAP + it.align.max(64)) as usize).sum()];
+        let pool_size = constants().flatten().map(|it| it.bytes.len() + (GAP + it.align.max(64)) as usize).sum();
+        cranecl_clc_frontend::headroom::before_taking(pool_size);
+        let mut pool = vec![0; pool_size];
         let (start, mut most) = (pool.as_ptr() as u64, ALIGN);
         let mut free = Bump(start);
         let place = |object: &Object| match object.storage {

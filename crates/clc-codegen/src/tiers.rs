@@ -124,7 +124,13 @@ impl Tiers {
 
 impl Kernel {
     pub(crate) fn compilation(&self, recipe: Recipe, assumptions: Assumptions) -> Compilation<'_> {
-        Compilation { module: &self.module, layout: &self.layout, recipe, assumptions }
+        Compilation {
+            module: &self.module,
+            layout: &self.layout,
+            instrumented: self.instrumented.as_ref(),
+            recipe,
+            assumptions,
+        }
     }
 
     fn add_variant(

@@ -128,6 +128,9 @@ pub unsafe fn run(launch: &Launch, variant: &Variant, mut pieces: Range<u64>) {
         // SAFETY: the launch meets the code's assumptions, so its guards keep it inside the frame and the arguments.
         unsafe { entry(frame) };
     }
+    if let Some(checker) = worker.checker {
+        checker.finish();
+    }
     if !worker.printed.is_empty() {
         launch.report().printed.push((first_piece, worker.printed));
     }

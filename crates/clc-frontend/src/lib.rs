@@ -4,6 +4,7 @@ mod arithmetic;
 mod builtins;
 mod check;
 mod diagnostics;
+pub mod headroom;
 mod include;
 pub mod limits;
 mod literal;
@@ -65,6 +66,7 @@ fn run(source: Source, options: &Options, target: &Target, resolver: &dyn Resolv
     if options.version > target.version {
         return Compilation::refused(&format!("this device does not support -cl-std={}", options.version.name()));
     }
+    headroom::before_taking(2 * source.text.len());
     let arena = bumpalo::Bump::new();
     let session = session::Session::new(&arena, options, target);
     // A stored unit's warnings were given when it was made.

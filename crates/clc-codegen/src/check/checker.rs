@@ -1,7 +1,8 @@
 //! Serves the probes of one launch, and words its findings.
 
-use super::races::{Clock, Conflict, History, Stamp, WIDEST_CELL};
-use super::{Check, Contents, GLOBAL_FENCE, Instrumented, LOCAL_FENCE, Manner, ORIGIN_SHIFT, Use, Watch};
+use super::board::{Board, Entry};
+use super::races::{Cells, Clock, Conflict, History, Stamp};
+use super::{Check, Contents, Described, GLOBAL_FENCE, Instrumented, LOCAL_FENCE, Manner, ORIGIN_SHIFT, Use, Watch};
 use crate::frame;
 use crate::host::{Call, Pointer};
 use crate::ir::*;
@@ -18,10 +19,26 @@ struct Place {
     /// For a private object, these count from the work-item's record.
     bytes: Range<usize>,
     space: Space,
-    history: Option<usize>,
+    history: Option<History>,
     watch: Watch,
     /// Whether any access may be forbidden.
     is_restricted: bool,
+}
+
+impl Place {
+    /// What compiled code, which assumes cells of this size or none, may do with the object by itself.
+    fn entry(&self, cells: &mut Cells, cell_size: Option<u64>, writable: u64) -> Entry {
+        let first_cell = self.history.map_or(Some(0), |history| cells.address(history, self.bytes.start));
+        let is_as_assumed = self.history.map(|history| history.cell_size) == cell_size;
+        let Some(cells) = first_cell.filter(|_| is_as_assumed && !matches!(self.space, Space::Private)) else {
+            return Entry::default();
+        };
+        let Watch { is_read_only, is_write_only, contents, mappings } = &self.watch;
+        let unless = |is_forbidden: bool, size: u64| if is_forbidden || !mappings.is_empty() { 0 } else { size };
+        let (flags, flag_mask) = contents.as_ref().map_or((0, 0), |it| (it.address(self.bytes.clone()), usize::MAX));
+        let (readable, writable) = (unless(*is_write_only, self.bytes.len() as u64), unless(*is_read_only, writable));
+        Entry { readable, writable, cells, flags, flag_mask }
+    }
 }
 
 /// An access that is inside its object.
@@ -44,17 +61,13 @@ impl Touch {
 pub struct Checker<'a> {
     kernel: &'a Instrumented,
     places: Vec<Place>,
-    histories: Vec<History>,
+    cells: Cells,
+    board: Board,
     /// For global and for local memory.
     clocks: [Clock; 2],
     group_size: [u64; 3],
     /// The global id of the group's first work-item.
     first: [u64; 3],
-    /// The work-items that wait at a barrier, and the memory that all of them have fenced.
-    arrived: Vec<u64>,
-    fences: u64,
-    /// How many have yet to go on from the last barrier. The others may already wait at the next.
-    leaving: u64,
     /// For each site, the object in which it last found no value.
     origins: Vec<ObjectId>,
     seen: FxHashSet<(Check, Location, Location)>,
@@ -84,21 +97,28 @@ impl<'a> Checker<'a> {
             Place { bytes: start as usize..(start + size) as usize, space, history: None, watch, is_restricted }
         };
         let mut places: Vec<_> = (0..module.objects.len()).map(ObjectId::new).map(place).collect();
-        let histories = if checks.has(Check::Races) { make_histories(&mut places, kernel)? } else { Vec::new() };
+        let mut cells = Cells::new(give_histories(&mut places, kernel))?;
         let group_size = [0, 8, 16].map(|at| frame.get(frame::LOCAL + at));
+        let entry = |(index, place): (usize, &Place)| {
+            place.entry(&mut cells, kernel.cell_sizes[index], worker.room(ObjectId::new(index), true))
+        };
+        let board = Board::new(places.iter().enumerate().map(entry), group_size.iter().product());
+        frame.set(frame::BOARD, board.address());
         Ok(Box::new(Self {
             kernel,
             places,
-            histories,
-            clocks: [false, true].map(|is_local| Clock::new(group_size.iter().product(), is_local)),
+            clocks: [false, true].map(|is_local| Clock::new(cells.time, group_size.iter().product(), is_local)),
+            cells,
+            board,
             group_size,
             first: [0; 3],
-            arrived: Vec::new(),
-            fences: u64::MAX,
-            leaving: 0,
             origins: vec![ObjectId::ANYWHERE; worker.variant.needs.sites.len()],
             seen: FxHashSet::default(),
         }))
+    }
+
+    pub fn finish(self) {
+        self.cells.keep(&self.clocks);
     }
 
     #[inline]
@@ -114,17 +134,12 @@ impl<'a> Checker<'a> {
                 place.watch.contents.iter().for_each(|contents| contents.set(bytes.clone(), false));
             }
             Probe::Group => self.begin_group(call),
-            Probe::Arrive => {
-                self.arrived.push(self.item(call));
-                self.fences &= operand(call, 0);
-            }
-            Probe::Resume if self.leaving > 0 => self.leaving -= 1,
             Probe::Resume => self.pass_barrier(call),
-            Probe::Synchronise => self.clocks.iter_mut().for_each(Clock::synchronise),
+            Probe::Synchronise => self.move_clocks(u64::MAX, Clock::synchronise),
             Probe::Used => self.report_unset(call, operand(call, 0), || Use::PHRASES[number as usize].into()),
             Probe::Divisor => self.report(call, Check::Division, None, |_| "integer division by zero".into()),
             Probe::Aligned => self.report_misaligned(call, number),
-            _ => unreachable!("{probe:?} is only a mark"),
+            _ => unreachable!("{probe:?} is not for the host"),
         }
     }
 
@@ -137,35 +152,37 @@ impl<'a> Checker<'a> {
 
     fn begin_group(&mut self, call: &Call) {
         self.first = [0, 8, 16].map(|at| call.worker.frame.get(frame::ITEM + at));
-        self.clocks.iter_mut().for_each(Clock::begin_group);
+        self.move_clocks(u64::MAX, Clock::begin_group);
         for place in self.places.iter().filter(|place| matches!(place.space, Space::Local)) {
             place.watch.contents.iter().for_each(|contents| contents.set(place.bytes.clone(), false));
         }
     }
 
+    /// Moves those of the memory that these fences name.
+    fn move_clocks(&mut self, fences: u64, step: fn(&mut Clock)) {
+        let clocks = self.clocks.iter_mut().zip([GLOBAL_FENCE, LOCAL_FENCE]);
+        clocks.filter(|pair| fences & pair.1 != 0).for_each(|pair| step(pair.0));
+        self.board.head().faces = self.clocks.each_ref().map(Clock::face);
+    }
+
     fn pass_barrier(&mut self, call: &Call) {
-        let (count, size) = (self.arrived.len() as u64, self.group_size.iter().product());
-        if count != size {
-            self.arrived.sort_unstable();
+        let (arrivals, size) = (self.board.open_barrier(), self.group_size.iter().product::<u64>());
+        if let Some(missing) = arrivals.first_missing {
             self.report(call, Check::Barriers, None, |this| {
-                let missing = (0..).zip(&this.arrived).find(|(item, arrived)| item != *arrived);
-                let missing = this.name_item(call, this.first, missing.map_or(count, |pair| pair.0));
+                let (count, missing) = (arrivals.count, this.name_item(call, this.first, missing));
                 format!(
                     "only {count} of the group's {size} work-items reach this barrier; work-item {missing} does not"
                 )
             });
         }
-        let fenced = self.clocks.iter_mut().zip([GLOBAL_FENCE, LOCAL_FENCE]).filter(|pair| self.fences & pair.1 != 0);
-        fenced.for_each(|pair| pair.0.pass_barrier());
-        self.arrived.clear();
-        (self.fences, self.leaving) = (u64::MAX, count - 1);
+        self.move_clocks(arrivals.fences, Clock::pass_barrier);
     }
 
     /// It is `None` for a stray access, which its guard reports.
     #[inline(always)]
     fn touch(&self, call: &Call, number: u32) -> Option<Touch> {
-        let (element, mut pointer) = (number as usize >> 8 & 0xff, pointer(call));
-        let size = element * (number as usize >> 16);
+        let (Described { manner, element, count }, mut pointer) = (Described::from_bits(number), pointer(call));
+        let (element, size) = (element as usize, (element * count) as usize);
         if pointer.object == ObjectId::ANYWHERE {
             pointer = call.check(pointer, size as u64)?;
         }
@@ -173,7 +190,7 @@ impl<'a> Checker<'a> {
         let record = if matches!(place.space, Space::Private) { call.worker.frame.get(frame::RECORD) } else { 0 };
         (offset as usize <= place.bytes.len().checked_sub(size)?).then(|| {
             let start = place.bytes.start + (record + offset) as usize;
-            Touch { object, offset, bytes: start..start + size, element, manner: Manner::from_bits(number) }
+            Touch { object, offset, bytes: start..start + size, element, manner }
         })
     }
 
@@ -185,9 +202,12 @@ impl<'a> Checker<'a> {
         if let Some(history) = place.history {
             let clock = &self.clocks[usize::from(matches!(place.space, Space::Local))];
             let now = Stamp::new(clock.time(self.item(call)), call.site.location, touch.manner);
-            let (history, bytes) = (&mut self.histories[history], touch.bytes.clone());
-            let found =
-                if writes { history.write(clock, bytes, now, changes) } else { history.read(clock, bytes, now) };
+            let (cells, bytes) = (&mut self.cells, touch.bytes.clone());
+            let found = if writes {
+                cells.write(history, clock, bytes, now, changes)
+            } else {
+                cells.read(history, clock, bytes, now)
+            };
             if let Some(conflict) = found {
                 self.report_race(call, touch, writes, conflict);
             }
@@ -223,7 +243,7 @@ impl<'a> Checker<'a> {
     #[inline]
     fn write(&mut self, call: &Call, number: u32) {
         let Some(touch) = self.touch_to_write(call, number) else { return };
-        let count = number as usize >> 16;
+        let count = touch.bytes.len() / touch.element;
         let differs = |index: usize| {
             let bytes = touch.element(index);
             // SAFETY: the element is inside one of the launch's objects.
@@ -358,12 +378,12 @@ impl<'a> Checker<'a> {
     }
 }
 
-/// One for each run of overlapping objects of which any may be written.
-fn make_histories(places: &mut [Place], kernel: &Instrumented) -> io::Result<Vec<History>> {
+/// One for each run of overlapping objects of which any may be written. It gives the number of their cells.
+fn give_histories(places: &mut [Place], kernel: &Instrumented) -> usize {
     let is_shared = |&index: &usize| !matches!(places[index].space, Space::Private) && !places[index].bytes.is_empty();
     let mut shared: Vec<_> = (0..places.len()).filter(is_shared).collect();
     shared.sort_by_key(|&index| places[index].bytes.start);
-    let (mut histories, mut rest) = (Vec::new(), &shared[..]);
+    let (mut used, mut rest) = (0, &shared[..]);
     while let Some(&first) = rest.first() {
         let (mut bytes, mut count) = (places[first].bytes.clone(), 1);
         while let Some(next) = rest.get(count).map(|&index| &places[index].bytes).filter(|next| next.start < bytes.end)
@@ -371,12 +391,12 @@ fn make_histories(places: &mut [Place], kernel: &Instrumented) -> io::Result<Vec
             (bytes.end, count) = (bytes.end.max(next.end), count + 1);
         }
         let members = rest.split_off(..count).expect("they were counted");
-        if let Some(size) = members.iter().filter_map(|&index| kernel.written[index]).min() {
-            members.iter().for_each(|&index| places[index].history = Some(histories.len()));
-            histories.push(History::new(bytes, size.min(WIDEST_CELL))?);
+        if let Some(size) = members.iter().filter_map(|&index| kernel.cell_sizes[index]).min() {
+            let history = History::new(bytes, size, &mut used);
+            members.iter().for_each(|&index| places[index].history = Some(history));
         }
     }
-    Ok(histories)
+    used
 }
 
 #[inline(always)]

@@ -1,7 +1,8 @@
 //! Copies a kernel with a shadow beside each value, and with probes that tell the host what it does.
 
 use super::private::{Twin, add_twins};
-use super::{Check, Checks, GLOBAL_FENCE, LOCAL_FENCE, Manner, ORIGIN_SHIFT, Use};
+use super::races::WIDEST_CELL;
+use super::{Check, Checks, Described, GLOBAL_FENCE, LOCAL_FENCE, Manner, ORIGIN_SHIFT, Use};
 use crate::FaultKind;
 use crate::ir::*;
 use crate::opt::alias::escaping_objects;
@@ -14,8 +15,8 @@ pub struct Instrumented {
     pub checks: Checks,
     /// The variables that are declared without a value.
     pub variables: Vec<(ObjectId, Location)>,
-    /// For each object, the size of the smallest element that may be written to it.
-    pub written: Vec<Option<u64>>,
+    /// For each object that may have races, how many of its bytes share a cell of history.
+    pub cell_sizes: Vec<Option<u64>>,
     /// With the line of each side of a race.
     pub reported: Mutex<FxHashSet<(FaultKind, [SourceLine; 2])>>,
 }
@@ -50,8 +51,10 @@ pub fn instrument(module: &Module, checks: Checks) -> (Module, Instrumented) {
         this.out.finish(&results)
     };
     checked.functions = module.functions.iter().enumerate().map(copy).collect();
-    let written = smallest_writes(module);
-    (checked, Instrumented { checks, variables, written, reported: Mutex::default() })
+    let cell_size = |written: Option<u64>| Some(written.filter(|_| checks.has(Check::Races))?.min(WIDEST_CELL));
+    let mut cell_sizes: Vec<_> = smallest_writes(module).into_iter().map(cell_size).collect();
+    cell_sizes.resize(checked.objects.len(), None);
+    (checked, Instrumented { checks, variables, cell_sizes, reported: Mutex::default() })
 }
 
 fn smallest_writes(module: &Module) -> Vec<Option<u64>> {
@@ -284,7 +287,7 @@ impl Instrumenter<'_> {
     /// The number of an access's probe.
     fn describe(&self, access: Access) -> u32 {
         let manner = if self.manner == Manner::Plain && access.volatile { Manner::Volatile } else { self.manner };
-        manner as u32 | (access.element.size() as u32) << 8 | u32::from(access.count) << 16
+        Described { manner, element: access.element.size(), count: access.count.into() }.to_bits()
     }
 
     fn load(&mut self, node: &Node, access: Access, pointer: &[Value], types: &[Type]) -> Values {

@@ -26,6 +26,11 @@ impl Contents {
         &all[bytes.start - self.start..bytes.end - self.start]
     }
 
+    /// The address of the first byte's flag, which is 1 if it has a value and 0 if not. The others follow.
+    pub(super) fn address(&self, bytes: Range<usize>) -> usize {
+        self.flags(bytes).as_ptr() as usize
+    }
+
     #[inline]
     pub fn set(&self, bytes: Range<usize>, has_value: bool) {
         self.flags(bytes).iter().for_each(|flag| flag.store(has_value.into(), Relaxed));
@@ -40,13 +45,7 @@ impl Contents {
     /// A bit for each of up to 8 bytes that has no value.
     #[inline]
     pub(super) fn missing(&self, bytes: Range<usize>) -> u32 {
-        let flags = self.flags(bytes);
-        if let [a, b, c, d] = flags
-            && a.load(Relaxed) & b.load(Relaxed) & c.load(Relaxed) & d.load(Relaxed) == 1
-        {
-            return 0;
-        }
-        flags.iter().rev().fold(0, |bits, flag| bits << 1 | u32::from(flag.load(Relaxed) ^ 1))
+        self.flags(bytes).iter().rev().fold(0, |bits, flag| bits << 1 | u32::from(flag.load(Relaxed) ^ 1))
     }
 
     /// The opposite of `missing`.

@@ -2,18 +2,22 @@
 //!
 //! Lowering leaves marks where only it knows what the source means. [`instrument`] turns them, and all accesses and
 //! barriers, into probes, and gives every value a shadow that says whether it is initialised. The result is compiled
-//! with one lane. At run time a [`Checker`] serves the probes. One thread runs a whole launch, so that findings do
+//! with one lane. Most probes find nothing, and [`Shortcuts`] settles those in the kernel's own code. A [`Checker`]
+//! serves the rest. One thread runs a whole launch, so that findings do
 //! not change from run to run.
 
+mod board;
 mod checker;
 mod instrument;
 mod memory;
 mod private;
 mod races;
+mod shortcut;
 
 pub(crate) use checker::Checker;
 pub(crate) use instrument::{Instrumented, instrument};
 pub use memory::{Contents, Mapping, Watch};
+pub(crate) use shortcut::Shortcuts;
 
 use crate::FaultKind;
 use std::str::FromStr;
@@ -124,6 +128,25 @@ pub(crate) enum Manner {
 impl Manner {
     pub fn from_bits(bits: u32) -> Self {
         [Self::Plain, Self::Volatile, Self::Atomic, Self::Copy][bits as usize & 3]
+    }
+}
+
+/// An access, as the number of its probe has it.
+#[derive(Clone, Copy)]
+struct Described {
+    manner: Manner,
+    /// The size of an element.
+    element: u64,
+    count: u64,
+}
+
+impl Described {
+    fn to_bits(self) -> u32 {
+        self.manner as u32 | (self.element << 8 | self.count << 16) as u32
+    }
+
+    fn from_bits(bits: u32) -> Self {
+        Self { manner: Manner::from_bits(bits), element: (bits >> 8 & 0xff).into(), count: (bits >> 16).into() }
     }
 }
 

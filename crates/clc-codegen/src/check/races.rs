@@ -8,20 +8,31 @@ use super::Manner;
 use crate::ir::Location;
 use memmap2::{MmapMut, MmapOptions};
 use std::io;
+use std::mem::offset_of;
 use std::ops::Range;
 
-const TIME_SHIFT: u32 = 24;
+pub const TIME_SHIFT: u32 = 24;
 const LAST_TIME: u64 = u64::MAX >> TIME_SHIFT;
 const LINE_SHIFT: u32 = 6;
 const LINES: u32 = 1 << (TIME_SHIFT - LINE_SHIFT);
 const MANNER_SHIFT: u32 = 4;
 /// The most bytes in a cell.
 pub const WIDEST_CELL: u64 = 4;
+/// A cell's size, and where its stamps are.
+pub const CELL_SIZE: usize = size_of::<Cell>();
+pub const WRITE: usize = offset_of!(Cell, write);
+pub const READS: [usize; 2] = [offset_of!(Cell, reads), offset_of!(Cell, reads) + size_of::<Stamp>()];
+/// More cells than this are given back after each launch.
+const MOST_KEPT_BYTES: usize = 64 << 20;
+
+thread_local! {
+    static KEPT: std::cell::Cell<Option<Cells>> = const { std::cell::Cell::new(None) };
+}
 
 /// An access: its time, its line, its manner, and a bit for each byte of the cell that it covers. Zero is none.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(transparent)]
-pub struct Stamp(u64);
+pub struct Stamp(pub u64);
 
 impl Stamp {
     #[inline]
@@ -55,6 +66,8 @@ impl Stamp {
 pub struct Clock {
     group_size: u64,
     is_local: bool,
+    /// All before this belongs to earlier launches.
+    start: u64,
     /// All before this is ordered before the present.
     floor: u64,
     /// The first times of the present group and interval, and of every group so far.
@@ -64,8 +77,14 @@ pub struct Clock {
 }
 
 impl Clock {
-    pub fn new(group_size: u64, is_local: bool) -> Self {
-        Self { group_size, is_local, floor: 1, group: 1, interval: 1, groups: Vec::new() }
+    pub fn new(start: u64, group_size: u64, is_local: bool) -> Self {
+        Self { group_size, is_local, start, floor: start, group: start, interval: start, groups: Vec::new() }
+    }
+
+    /// What `is_unordered` goes by, for compiled code.
+    pub fn face(&self) -> Face {
+        let others = self.floor.min(self.group)..self.group;
+        Face { others: others.start, other_count: others.end - others.start, interval: self.interval }
     }
 
     #[inline]
@@ -81,7 +100,7 @@ impl Clock {
     }
 
     pub fn begin_group(&mut self) {
-        self.floor = if self.is_local { self.interval + self.group_size } else { 1 };
+        self.floor = if self.is_local { self.interval + self.group_size } else { self.start };
         self.pass_barrier();
         self.group = self.interval;
         self.groups.push(self.group);
@@ -106,6 +125,16 @@ impl Clock {
     }
 }
 
+/// The times that nothing orders with the present: those of other groups, and those of other work-items from
+/// `interval` on.
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Face {
+    pub others: u64,
+    pub other_count: u64,
+    pub interval: u64,
+}
+
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 struct Cell {
@@ -122,35 +151,71 @@ pub struct Conflict {
     pub address: usize,
 }
 
-/// The accesses to some memory. Only the pages that are used take room.
+/// Which cells hold the accesses to some memory.
+#[derive(Clone, Copy)]
 pub struct History {
     start: usize,
-    shift: u32,
-    cells: MmapMut,
+    pub cell_size: u64,
+    first: usize,
 }
 
 impl History {
-    pub fn new(bytes: Range<usize>, cell_size: u64) -> io::Result<Self> {
-        let (shift, start) = (cell_size.ilog2(), bytes.start);
-        let size = ((bytes.len() >> shift) + 1).saturating_mul(size_of::<Cell>());
-        Ok(Self { start, shift, cells: MmapOptions::new().len(size).no_reserve_swap().map_anon()? })
+    /// Takes its cells from those after the first `used`.
+    pub fn new(bytes: Range<usize>, cell_size: u64, used: &mut usize) -> Self {
+        let first = std::mem::replace(used, used.saturating_add(bytes.len().div_ceil(cell_size as usize)));
+        Self { start: bytes.start, cell_size, first }
+    }
+}
+
+/// The cells of all histories. Only the pages that are used take room. A thread's next launch has the same ones, and
+/// starts at a later time instead of clearing them.
+pub struct Cells {
+    bytes: MmapMut,
+    /// It is later than every stamp.
+    pub time: u64,
+}
+
+impl Cells {
+    pub fn new(count: usize) -> io::Result<Self> {
+        let size = count.saturating_mul(CELL_SIZE);
+        let kept = KEPT.try_with(|kept| kept.take()).ok().flatten();
+        if let Some(cells) = kept.filter(|cells| cells.bytes.len() >= size && cells.time < LAST_TIME / 2) {
+            return Ok(cells);
+        }
+        Ok(Self { bytes: MmapOptions::new().len(size).no_reserve_swap().map_anon()?, time: 1 })
+    }
+
+    pub fn keep(mut self, clocks: &[Clock]) {
+        self.time = clocks.iter().map(|clock| clock.interval + clock.group_size).fold(self.time, u64::max);
+        if self.bytes.len() <= MOST_KEPT_BYTES {
+            // While a thread ends, they are unmapped instead.
+            let _ = KEPT.try_with(|kept| kept.set(Some(self)));
+        }
+    }
+
+    /// The address of the cell that starts at this address, if one does.
+    pub fn address(&mut self, history: History, address: usize) -> Option<usize> {
+        let (distance, size) = (address - history.start, history.cell_size as usize);
+        (distance % size == 0).then(|| self.bytes.as_mut_ptr() as usize + (history.first + distance / size) * CELL_SIZE)
     }
 
     /// Gives each cell of some bytes to `visit`, with the access's stamp for it.
     #[inline]
     fn each_cell(
         &mut self,
+        History { start, cell_size, first: base }: History,
         bytes: Range<usize>,
         now: Stamp,
         mut visit: impl FnMut(&mut Cell, Stamp) -> Option<(Stamp, bool)>,
     ) -> Option<Conflict> {
-        let (mut at, end, mut found) = (bytes.start - self.start, bytes.end - self.start, None);
+        let (mut at, end, mut found) = (bytes.start - start, bytes.end - start, None);
+        let shift = cell_size.ilog2();
         while at < end {
-            let index = at >> self.shift;
-            let (first, next) = (index << self.shift, end.min((index + 1) << self.shift));
-            let cell = bytemuck::from_bytes_mut(&mut self.cells[index * size_of::<Cell>()..][..size_of::<Cell>()]);
+            let index = at >> shift;
+            let (first, next) = (index << shift, end.min((index + 1) << shift));
+            let cell = bytemuck::from_bytes_mut(&mut self.bytes[(base + index) * CELL_SIZE..][..CELL_SIZE]);
             if let Some((stamp, is_write)) = visit(cell, Stamp(now.0 | ((1 << (next - first)) - (1 << (at - first))))) {
-                found.get_or_insert(Conflict { stamp, is_write, address: self.start + at });
+                found.get_or_insert(Conflict { stamp, is_write, address: start + at });
             }
             at = next;
         }
@@ -158,8 +223,8 @@ impl History {
     }
 
     #[inline]
-    pub fn read(&mut self, clock: &Clock, bytes: Range<usize>, now: Stamp) -> Option<Conflict> {
-        self.each_cell(bytes, now, |cell, now| {
+    pub fn read(&mut self, history: History, clock: &Clock, bytes: Range<usize>, now: Stamp) -> Option<Conflict> {
+        self.each_cell(history, bytes, now, |cell, now| {
             cell.reads[usize::from(clock.is_unordered(cell.reads[0], now))] = now;
             (clock.is_unordered(cell.write, now) && cell.write.clashes_with(now, false)).then_some((cell.write, true))
         })
@@ -169,12 +234,13 @@ impl History {
     #[inline]
     pub fn write(
         &mut self,
+        history: History,
         clock: &Clock,
         bytes: Range<usize>,
         now: Stamp,
         changes: impl Fn() -> bool,
     ) -> Option<Conflict> {
-        self.each_cell(bytes, now, |cell, now| {
+        self.each_cell(history, bytes, now, |cell, now| {
             let earlier = cell.write;
             if !clock.is_unordered(earlier, now) {
                 cell.write = now;

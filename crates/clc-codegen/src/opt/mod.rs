@@ -35,6 +35,7 @@ pub struct Setting<'a> {
     pub without_groups: bool,
     /// A loop that is stopped goes on with values that the program never computed, so nothing can be proved.
     pub stoppable: bool,
+    pub instrumented: Option<&'a crate::check::Instrumented>,
 }
 
 /// In builds with debug assertions, panics unless the functions are well formed.

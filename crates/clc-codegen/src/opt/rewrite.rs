@@ -50,6 +50,9 @@ pub trait Rewrite: Emit {
         self.copy(source, value)
     }
 
+    /// Called when the region's parameters have their copies.
+    fn entered(&mut self, _: &mut Source, _: RegionId) {}
+
     fn function(&mut self, function: &Function) -> Values {
         let mut source = Source::new(function);
         for &param in &function[Function::BODY].params {
@@ -61,6 +64,7 @@ pub trait Rewrite: Emit {
     /// Gives the copies of what the region yields.
     fn region(&mut self, source: &mut Source, region: RegionId) -> Values {
         let function = source.function;
+        self.entered(source, region);
         for &value in &function[region].nodes {
             if function[value].location != Location::default() {
                 self.out().location = function[value].location;

@@ -42,6 +42,12 @@ pub fn analyse(context: &Context, slots: &mut Bump) -> (Vec<Vec<Shape>>, Vec<Sig
     callers_first.into_iter().rev().unzip()
 }
 
+/// The address of a function, from the frame's table of them.
+pub fn entry(out: &mut NodeBuilder, table: Value, index: usize) -> Value {
+    let entry = out.offset(table, 8 * index as i64);
+    out.read(entry, Element::I64, 1)
+}
+
 impl Vectoriser<'_> {
     pub fn call(&mut self, value: Value, callee: FunctionId) -> Values {
         let signature = &self.signatures[callee.index()];
@@ -53,8 +59,7 @@ impl Vectoriser<'_> {
             self.put(signature.mask, self.mask);
         }
         let table = self.word(frame::FUNCTIONS);
-        let entry = self.out.offset(table, 8 * i64::from(callee.0));
-        let code = self.out.read(entry, Element::I64, 1);
+        let code = entry(&mut self.out, table, callee.index());
         // A tree of calls can run for ever without a loop.
         let is_stopped = if self.context.setting.stoppable { self.is_stopped() } else { self.out.boolean(false) };
         let goes_on = self.out.not(is_stopped);

@@ -44,7 +44,7 @@ impl Vectoriser<'_> {
                 self.ask_for_lanes(value, Request::Host(index))
             }
             Op::Print(index) => self.ask_for_lanes(value, Request::Print(index)),
-            Op::Probe(probe, number) => self.ask_for_lanes(value, Request::Probe(probe, number)),
+            Op::Probe(probe, number) => self.probe(value, probe, number),
             Op::Fence => self.out.node(Op::Fence, &[], []),
             Op::Fresh(_) => Values::new(),
             op => unreachable!("{op} is not part of a work-item's code"),

@@ -10,6 +10,7 @@ mod control;
 mod group;
 mod memory;
 mod objects;
+mod outline;
 mod private;
 mod remarks;
 mod segments;
@@ -173,7 +174,8 @@ pub fn vectorise(module: &Module, setting: &Setting, plan: Plan) -> Vectorised {
         crate::opt::sweep(&mut function);
         function
     };
-    let functions: Vec<_> = module.functions.iter().enumerate().map(emit).collect();
+    let mut functions: Vec<_> = module.functions.iter().enumerate().map(emit).collect();
+    outline::outline(&mut functions, &mut memory.slots);
     check("vectorising", &functions);
     Vectorised { functions, memory: Needs { privates: context.privates, escaping: context.escaping, ..memory } }
 }

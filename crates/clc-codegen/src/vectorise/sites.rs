@@ -1,7 +1,11 @@
 //! Sites: the places where compiled code asks its host for something slow or rare.
 
 use super::*;
+use crate::check::Shortcuts;
 use crate::frame;
+
+/// Past this many sites, shortcuts would take longer to compile than they are likely to save.
+const MOST_SITES_WITH_SHORTCUTS: usize = 3000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Usage {
@@ -91,10 +95,8 @@ impl Vectoriser<'_> {
         let number = self.out.int(Scalar::I32, self.memory.sites.len() as i64);
         self.memory.sites.push(site);
         self.put(frame::SITE, number);
-        // Probes are too frequent to save every register for.
-        let preserving = !matches!(request, Request::Probe(..));
-        let code = self.get(if preserving { frame::STUB } else { frame::HANDLER }, Scalar::I64);
-        self.out.node(Op::Invoke { preserving }, &[code, self.frame], []);
+        let code = self.get(frame::STUB, Scalar::I64);
+        self.out.node(Op::Invoke { preserving: true }, &[code, self.frame], []);
         places.iter().zip(results).map(|(&at, &ty)| self.get(at, ty)).collect()
     }
 
@@ -111,6 +113,27 @@ impl Vectoriser<'_> {
             operands.push((self.held(arg), stride.unwrap_or(0)));
         }
         self.ask(request, &operands, results)
+    }
+
+    /// Asks the checker, unless the code can settle the probe by itself.
+    pub fn probe(&mut self, value: Value, probe: Probe, number: u32) -> Values {
+        let (node, location) = (&self.function[value], self.out.location);
+        let item = (0..3).rev().fold(self.out.long(0), |outer, dimension| {
+            let (id, size) = (self.query(Query::LocalId, dimension), self.query(Query::LocalSize, dimension));
+            let before = self.out.binary(Binary::Mul, outer, size);
+            self.out.add_values(before, id)
+        });
+        let shortcuts = Shortcuts {
+            module: self.context.module,
+            kernel: self.context.setting.instrumented.expect("only a checked kernel has probes"),
+            board: self.word(frame::BOARD),
+            item,
+            location,
+            is_sparing: self.memory.sites.len() > MOST_SITES_WITH_SHORTCUTS,
+        };
+        let args: Values = node.args.iter().map(|&arg| self.scalar(arg)).collect();
+        let ask = |this: &mut Self| this.ask_for_lanes(value, Request::Probe(probe, number));
+        shortcuts.probe(self, probe, number, &args, node.results as usize, ask)
     }
 
     pub fn ask_for_lanes(&mut self, value: Value, request: Request) -> Values {

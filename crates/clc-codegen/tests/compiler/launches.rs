@@ -177,3 +177,36 @@ fn a_ticket_lock_is_not_vectorised() {
         assert_eq!(launch.recipe().lanes, Some(1));
     }
 }
+
+#[test]
+fn a_huge_kernel_is_compiled_in_pieces() {
+    const STEPS: u32 = 2500;
+    let step =
+        |k| format!("a = a * 5 + {k} + first; if (a % 8191 == 7) break; if (a & 16) b += a >> 3; else b ^= round;\n");
+    let source = format!(
+        "kernel void run(global uint *out) {{
+            uint first = out[get_global_id(0)], a = 1, b = 2;
+            for (uint round = 0; round < 2 + first % 2; round++) {{ {} }}
+            out[get_global_id(0)] = a + b;
+        }}",
+        (0..STEPS).map(step).collect::<String>()
+    );
+    let expected = |first: u32| {
+        let (mut a, mut b) = (1u32, 2u32);
+        for (round, k) in (0..2 + first % 2).flat_map(|round| (0..STEPS).map(move |k| (round, k))) {
+            a = a.wrapping_mul(5).wrapping_add(k + first);
+            if a % 8191 == 7 {
+                break;
+            }
+            b = if a & 16 != 0 { b.wrapping_add(a >> 3) } else { b ^ round };
+        }
+        a.wrapping_add(b)
+    };
+    for kernel in on_each_backend(&source) {
+        let mut out: Vec<u32> = (0..32).collect();
+        let launch = kernel.prepare(&row(32, 32), &[buffer(&mut out)]).unwrap();
+        assert!(!finish(&launch, 1).failed);
+        assert!((0..32).map(expected).eq(out));
+        assert!(launch.describe(Stage::Vectorised).unwrap().contains("run.3"));
+    }
+}
