@@ -1,5 +1,6 @@
 //! Lets recursion go as deep as the source makes it.
 
+use cranecl_clc_frontend::headroom::OutOfMemory;
 use memmap2::MmapMut;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -37,7 +38,7 @@ pub fn deeper<R>(work: impl FnOnce() -> R) -> R {
 
 #[cold]
 fn on_new_segment(work: &mut dyn FnMut()) {
-    let mut segment = MmapMut::map_anon(SEGMENT).expect("there is memory for the compiler's stack");
+    let mut segment = MmapMut::map_anon(SEGMENT).unwrap_or_else(|_| resume_unwind(Box::new(OutOfMemory)));
     LIMIT.set(segment.as_ptr() as usize + BORROWED);
     // SAFETY: the mapping is page-aligned and ours alone, and no panic unwinds out of the closure.
     let outcome = unsafe { psm::on_stack(segment.as_mut_ptr(), SEGMENT, || catch_unwind(AssertUnwindSafe(work))) };

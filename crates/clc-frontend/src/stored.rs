@@ -52,6 +52,8 @@ impl Writer {
         } else {
             self.move_to(session, location);
         }
+        // The syntax tree's arena doubles too.
+        crate::headroom::before_adding(1, 2 * (self.text.len() + session.arena.allocated_bytes()));
         self.text += session.spelling(token);
         if self.text.len() > limits::SOURCE_BYTES {
             let message = format!("the source is longer than {} MiB after preprocessing", limits::SOURCE_BYTES >> 20);

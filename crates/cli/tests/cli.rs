@@ -225,3 +225,21 @@ fn every_benchmark_kernel_builds() {
         assert!(text.starts_with("; kernel run\n"));
     }
 }
+
+#[test]
+fn a_compiler_that_is_short_of_memory_gives_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut header = "//! global 1\n//! out i32 8\n#define S0 a = a * 3 + out[a & 7];\n".to_owned();
+    header.extend((1..20).map(|power| format!("#define S{power} S{0} S{0}\n", power - 1)));
+    let run = |power: u32| {
+        let kernel = format!("{header}kernel void run(global int *out) {{ int a = 1; S{power} out[0] = a; }}");
+        std::fs::write(folder.path().join("k.cl"), kernel).unwrap();
+        let limited = ["-c", "ulimit -v 600000; exec \"$0\" exec k.cl", env!("CARGO_BIN_EXE_cranecl")];
+        let output = Command::new("sh").current_dir(folder.path()).args(limited).env("CRANECL_THREADS", "1").output();
+        let (status, errors) = output.map(|it| (it.status, String::from_utf8(it.stderr).unwrap())).unwrap();
+        assert!(status.code().is_some() && (status.success() || errors.contains("not enough memory")), "{errors}");
+        errors
+    };
+    let errors = [16, 17, 18, 19].map(run).concat();
+    assert!(errors.contains("CL_BUILD_PROGRAM_FAILURE") && errors.contains("CL_OUT_OF_HOST_MEMORY"), "{errors}");
+}

@@ -89,6 +89,9 @@ impl Error {
 
     /// The error for a panic that was caught.
     pub fn from_panic(payload: Box<dyn std::any::Any + Send>) -> Self {
+        if payload.is::<cranecl_clc_frontend::headroom::OutOfMemory>() {
+            return crate::error!(OutOfHostMemory, "there is not enough memory to compile the program");
+        }
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("a panic");
         crate::error!(OutOfResources, "internal error: {text}")

@@ -7,8 +7,12 @@ mod wide;
 use crate::Error;
 use crate::ir::Function;
 use crate::legalise::Target;
+use cranecl_clc_frontend::headroom;
 use memmap2::{Mmap, MmapMut};
 use std::sync::OnceLock;
+
+/// More than a back end takes for a node, mostly to allocate registers.
+const BYTES_PER_NODE: usize = 2500;
 
 /// What turns IR into machine code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +74,7 @@ impl Backend {
     }
 
     pub(crate) fn assemble(self, function: &Function, with_listing: bool) -> Result<Assembled, Error> {
+        headroom::before_adding(function.nodes.len(), function.nodes.len() * BYTES_PER_NODE);
         match self {
             #[cfg(all(target_arch = "x86_64", unix))]
             Self::Avx2 | Self::Avx512 => wide::assemble(function, self == Self::Avx512, with_listing),

@@ -4,10 +4,13 @@
 //! change. That is always safe, because operations are total. Small branches become selects.
 
 use super::*;
+use cranecl_clc_frontend::headroom;
 use rustc_hash::FxHashMap;
 
 /// The most that the two arms of a branch may cost, for both to be run.
 const FLATTENED_COST: u32 = 6;
+/// More than a pass takes for a node, with all its side tables.
+pub const BYTES_PER_NODE: usize = 400;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -65,6 +68,7 @@ impl Builder {
     }
 
     fn with_capacity(name: &str, inline: Inline, nodes: usize) -> Self {
+        headroom::before_adding(nodes, nodes * BYTES_PER_NODE);
         let (name, regions) = (name.to_owned(), vec![Region::default()]);
         Self {
             function: Function { name, inline, nodes: Vec::with_capacity(nodes), regions, patterns: Vec::new() },
@@ -87,6 +91,7 @@ impl Builder {
     }
 
     fn add(&mut self, op: Op, args: &[Value], ty: Type, home: RegionId) -> Value {
+        headroom::before_adding(1, self.homes.len() * BYTES_PER_NODE);
         self.function.nodes.push(Node { op, ty, results: 0, location: self.location, args: Values::from_slice(args) });
         self.homes.push(home);
         Value::new(self.homes.len() - 1)

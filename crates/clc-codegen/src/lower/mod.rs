@@ -80,6 +80,7 @@ impl Context<'_> {
         constants.iter().for_each(|&symbol| self.add_global(symbol, Storage::Anywhere));
         for symbol in constants {
             let data = self.linked.data(symbol);
+            cranecl_clc_frontend::headroom::before_taking(2 * data.bytes.len());
             let (mut bytes, mut pointers) = (data.bytes.clone(), Vec::new());
             for relocation in &data.relocations {
                 bytes[relocation.offset as usize..][..8].copy_from_slice(&relocation.addend.to_le_bytes());

@@ -236,6 +236,7 @@ impl Checker<'_, '_> {
             let message = format!("program-scope variables and strings exceed {} MiB", limits::GLOBAL_BYTES >> 20);
             return Err(self.session.fatal(self.pos, message));
         }
+        crate::headroom::before_taking(size as usize);
         Ok(())
     }
 }

@@ -227,6 +227,7 @@ impl<'s, 'a> Checker<'s, 'a> {
     }
 
     fn add(&mut self, kind: ExprKind, ty: Type) -> ExprId {
+        crate::headroom::before_adding(1, 3 * self.unit.exprs.len() * size_of::<Expr>());
         self.unit.exprs.push(Expr { kind, ty, location: self.location() });
         ExprId(self.unit.exprs.len() as u32 - 1)
     }

@@ -89,6 +89,8 @@ pub struct Preprocessor<'s, 'a> {
     includes: usize,
     /// The tokens that expansion may still produce.
     budget: usize,
+    /// How many it has produced.
+    expanded: usize,
     nesting: usize,
     counter: u32,
 }
@@ -110,6 +112,7 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
             saved_packs: Vec::new(),
             includes: 0,
             budget: limits::EXPANSION_TOKENS,
+            expanded: 0,
             nesting: 0,
             counter: 0,
         };
@@ -130,6 +133,7 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
 
     /// Starts to read a file, inside the current one.
     fn open(&mut self, path: PathBuf, text: Cow<'a, str>) {
+        crate::headroom::before_taking(3 * text.len());
         self.budget += text.len() * limits::EXPANSION_PER_BYTE;
         let (start, text) = self.session.sources.borrow_mut().add(&path.to_string_lossy(), text, self.session.arena);
         if text.starts_with("\\377\\376") || text.starts_with("\\376\\377") {
@@ -239,6 +243,8 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
     /// Takes from the budget, and returns whether there was enough.
     fn spend(&mut self, tokens: usize, pos: Pos) -> bool {
         let enough = tokens <= self.budget;
+        self.expanded += tokens.min(self.budget);
+        crate::headroom::before_adding(tokens, 2 * self.expanded * size_of::<Token>());
         self.budget = self.budget.saturating_sub(tokens);
         if !enough {
             let (fixed, per_byte) = (limits::EXPANSION_TOKENS, limits::EXPANSION_PER_BYTE);

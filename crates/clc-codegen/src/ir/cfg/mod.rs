@@ -114,6 +114,7 @@ impl Builder {
     }
 
     fn register(&mut self, ty: Scalar, constant: Option<Op>) -> Value {
+        cranecl_clc_frontend::headroom::before_adding(1, self.registers.len() * build::BYTES_PER_NODE);
         self.registers.push(Register { ty, constant });
         Value::new(self.registers.len() - 1)
     }
