@@ -5,6 +5,9 @@
 
 use super::*;
 
+/// Each branch in a loop carries the state of every exit after it, so more than this are gathered into one.
+const MOST_EXITS: usize = 32;
+
 pub struct Loop {
     pub header: usize,
     pub parent: usize,
@@ -41,7 +44,7 @@ impl Forest {
             }
             visited += 1;
         }
-        forest.split(graph, 0, &forest.reached.clone(), &mut Vec::new());
+        forest.split(graph, 0, &mut Vec::new());
         forest
     }
 
@@ -59,30 +62,37 @@ impl Forest {
         self.home[block] != 0 && self.loops[self.home[block]].header == block
     }
 
-    /// Finds the loops directly inside `outer`, whose blocks these are. `marks` is scratch space.
-    fn split(&mut self, graph: &mut Builder, outer: usize, blocks: &[usize], marks: &mut Vec<bool>) {
-        for mut members in self.cycles(graph, outer, blocks, marks) {
+    /// Finds the loops directly inside `outer`. `marks` is scratch space.
+    fn split(&mut self, graph: &mut Builder, outer: usize, marks: &mut Vec<bool>) {
+        for members in self.cycles(graph, outer, marks) {
             let id = self.loops.len();
             members.iter().for_each(|&block| self.home[block] = id);
             let is_entry = |&block: &usize| self.predecessors[block].iter().any(|&from| self.home[from] != id);
             let entries: Vec<_> = members.iter().copied().filter(is_entry).collect();
+            let targets = members.iter().flat_map(|&block| graph.blocks[block].terminator.targets());
+            let mut exits: Vec<_> = targets.filter(|&target| self.home[target] != id).collect();
+            exits.sort_unstable();
+            exits.dedup();
+            if exits.len() > MOST_EXITS {
+                self.add_dispatcher(graph, outer, &exits, |home| home == id);
+            }
             let header = match entries[..] {
                 [only] => only,
-                _ => self.add_dispatcher(graph, id, &entries, &mut members),
+                _ => self.add_dispatcher(graph, id, &entries, |_| true),
             };
             self.loops.push(Loop { header, parent: outer, end: usize::MAX });
-            deeper(|| self.split(graph, id, &members, marks));
+            deeper(|| self.split(graph, id, marks));
             self.loops[id].end = self.loops.len();
         }
     }
 
     /// The strongly connected sets that have a cycle, by Kosaraju's two searches.
-    fn cycles(&self, graph: &Builder, outer: usize, blocks: &[usize], marks: &mut Vec<bool>) -> Vec<Vec<usize>> {
+    fn cycles(&self, graph: &Builder, outer: usize, marks: &mut Vec<bool>) -> Vec<Vec<usize>> {
         marks.resize(graph.blocks.len(), false);
         let header = self.loops[outer].header;
         let is_inside = |block: usize| self.home[block] == outer && block != header;
         let targets = |block: usize| graph.blocks[block].terminator.targets();
-        let mut finished = Vec::with_capacity(blocks.len());
+        let mut finished = Vec::new();
         let mut path = vec![(header, targets(header))];
         while let Some((block, rest)) = path.last_mut() {
             match rest.find(|&target| is_inside(target) && !marks[target]) {
@@ -113,8 +123,14 @@ impl Forest {
         cycles
     }
 
-    /// Sends every edge to an entry through one new block, which it returns.
-    fn add_dispatcher(&mut self, graph: &mut Builder, id: usize, entries: &[usize], members: &mut Vec<usize>) -> usize {
+    /// Sends the edges to these entries, from the loops that `is_source` accepts, through a new block in the loop `id`.
+    fn add_dispatcher(
+        &mut self,
+        graph: &mut Builder,
+        id: usize,
+        entries: &[usize],
+        is_source: impl Fn(usize) -> bool,
+    ) -> usize {
         let (selector, header) = (graph.variable(Scalar::I32), graph.block());
         self.home.push(id);
         let mut cases = Vec::new();
@@ -122,6 +138,10 @@ impl Forest {
             let entry_block = Block(entry as u32);
             cases.push((number, entry_block));
             for from in std::mem::take(&mut self.predecessors[entry]) {
+                if !is_source(self.home[from]) {
+                    self.predecessors[entry].push(from);
+                    continue;
+                }
                 let detour = graph.block();
                 graph.switch_to(detour);
                 let number = graph.constant(Scalar::I32, number);
@@ -145,7 +165,6 @@ impl Forest {
         self.predecessors.resize(graph.blocks.len(), SmallVec::new());
         for block in header.0 as usize..graph.blocks.len() {
             self.reached.push(block);
-            members.extend((self.home[block] == id).then_some(block));
             graph.blocks[block].terminator.targets().for_each(|target| self.predecessors[target].push(block));
         }
         header.0 as usize
