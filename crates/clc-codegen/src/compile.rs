@@ -8,6 +8,7 @@ use crate::ir::*;
 use crate::launch::ARE_LOOPS_STOPPABLE;
 use crate::legalise::legalise;
 use crate::opt::{Effort, Setting, optimise};
+use crate::sub_groups::through_memory;
 use crate::vectorise::{Columns, Needs, Plan, Vectorised, choose_lanes, is_serial, vectorise};
 use crate::{Error, Stage, profiling};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -60,6 +61,8 @@ pub struct Compilation<'a> {
     pub module: &'a Module,
     pub layout: &'a Layout,
     pub instrumented: Option<&'a Instrumented>,
+    /// Only a kernel that uses sub-groups has one.
+    pub mailbox: Option<ObjectId>,
     pub recipe: Recipe,
     pub assumptions: Assumptions,
 }
@@ -72,9 +75,22 @@ impl Compilation<'_> {
         Setting { effort: self.recipe.effort, facts, without_groups, stoppable, instrumented: self.instrumented }
     }
 
+    /// The optimised module, and its lanes if they must be those of a sub-group.
+    fn optimised(&self, setting: &Setting) -> Result<(Module, Option<u8>), Error> {
+        let Some(mailbox) = self.mailbox else { return Ok((optimise(self.module, setting)?, None)) };
+        let size = self.module.sub_group_size;
+        if size >= 4 && self.recipe.lanes.is_none_or(|lanes| lanes == size) && setting.facts.has_sub_groups_in_rows() {
+            let module = optimise(self.module, setting)?;
+            if !is_serial(&module) && private_bytes(&module) <= MOST_VECTORISED_PRIVATE_BYTES {
+                return Ok((module, Some(size)));
+            }
+        }
+        Ok((optimise(&through_memory(self.module, mailbox), setting)?, None))
+    }
+
     fn vectorised(&self, has_remarks: bool) -> Result<(Vectorised, Plan), Error> {
         let setting = self.setting();
-        let module = optimise(self.module, &setting)?;
+        let (module, sub_group) = self.optimised(&setting)?;
         let needed = private_bytes(&module);
         if needed > MOST_PRIVATE_BYTES {
             return Err(Error::PrivateMemory { needed, limit: MOST_PRIVATE_BYTES });
@@ -88,7 +104,7 @@ impl Compilation<'_> {
         // Lines that are a power of two apart evict one another, so few should be in use at once.
         let row =
             word(frame::ROW).unwrap_or(16).min(if columns == Columns::Lines { 8 } else { frame::MOST_LANES }) as u8;
-        let lanes = match self.recipe.lanes {
+        let lanes = match sub_group.or(self.recipe.lanes) {
             _ if needed > MOST_VECTORISED_PRIVATE_BYTES => 1,
             Some(lanes) => lanes,
             None => choose_lanes(&module, &target, row, alignment),
@@ -161,7 +177,7 @@ impl Compilation<'_> {
     pub fn describe(&self, stage: Stage) -> Result<String, Error> {
         Ok(match stage {
             Stage::Lowered => self.module.to_string(),
-            Stage::Optimised => optimise(self.module, &self.setting())?.to_string(),
+            Stage::Optimised => self.optimised(&self.setting())?.0.to_string(),
             Stage::Vectorised => self.vectorised(false)?.0.functions.iter().map(Function::to_string).collect(),
             Stage::Remarks => self.remarks()?,
             Stage::Assembly => {

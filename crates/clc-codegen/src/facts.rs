@@ -56,6 +56,7 @@ impl Facts<'_> {
             Query::GlobalOffset => frame::OFFSET,
             Query::Dimensions => return Some(frame::DIMENSIONS),
             Query::GlobalId | Query::LocalId | Query::GroupId => return None,
+            Query::SubGroupId | Query::SubGroupLane | Query::SubGroupSize => return None,
         };
         Some(first + 8 * dimension as u32)
     }
@@ -66,8 +67,20 @@ impl Facts<'_> {
             Query::GlobalId => self.query(Query::GlobalOffset, dimension).filter(|_| is_one(Query::GlobalSize)),
             Query::LocalId => is_one(Query::LocalSize).then_some(0),
             Query::GroupId => is_one(Query::GroupCount).then_some(0),
+            Query::SubGroupSize => Some(self.layout.sub_group_size),
             _ => self.word(Self::place(query, dimension)?),
         }
+    }
+
+    fn group_size(&self) -> Option<u64> {
+        (0..3).map(|dimension| self.query(Query::LocalSize, dimension)).product()
+    }
+
+    /// Whether each sub-group lies along one row, from a multiple of its size.
+    pub fn has_sub_groups_in_rows(&self) -> bool {
+        let is_one_row = (1..3).all(|dimension| self.query(Query::LocalSize, dimension) == Some(1));
+        self.word(frame::AXIS) == Some(0)
+            && (is_one_row || self.word(frame::ALIGNMENT) >= Some(self.layout.sub_group_size))
     }
 
     pub fn interval(&self, query: Query, dimension: usize) -> Interval {
@@ -79,6 +92,8 @@ impl Facts<'_> {
             Query::GlobalId => (known(Query::GlobalOffset), known(Query::GlobalSize)),
             Query::LocalId => (Some(0), known(Query::LocalSize)),
             Query::GroupId => (Some(0), known(Query::GroupCount)),
+            Query::SubGroupLane => (Some(0), known(Query::SubGroupSize)),
+            Query::SubGroupId => (Some(0), self.group_size().map(|it| it.div_ceil(self.layout.sub_group_size) as i64)),
             _ => (None, None),
         };
         first.zip(count).map_or(Interval::new(0, 1 << 30), |(first, count)| Interval::new(first, first + count - 1))

@@ -112,6 +112,7 @@ pub struct Layout {
     pub end: u64,
     /// The frame's own.
     pub align: u64,
+    pub sub_group_size: u64,
     _constants: Vec<u8>,
 }
 
@@ -160,7 +161,16 @@ impl Layout {
                     .copy_from_slice(&Element::I64.decode(pointer).wrapping_add(address(target.index())).to_le_bytes());
             }
         }
-        Self { arguments, memories, table, homes, end: next.0, align: most, _constants: pool }
+        Self {
+            arguments,
+            memories,
+            table,
+            homes,
+            end: next.0,
+            align: most,
+            sub_group_size: module.sub_group_size.into(),
+            _constants: pool,
+        }
     }
 
     pub fn entry(&self, object: ObjectId) -> u32 {

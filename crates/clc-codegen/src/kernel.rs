@@ -6,6 +6,7 @@ use crate::frame::{self, Layout};
 use crate::geometry::{Geometry, Grouping};
 use crate::ir::*;
 use crate::launch::{Argument, FaultKind, Header, Launch, NdRange};
+use crate::sub_groups::add_mailbox;
 use crate::tiers::{Masks, Tiers, best_recipe};
 use rustc_hash::FxHashSet;
 use std::sync::{Arc, Mutex};
@@ -45,6 +46,7 @@ pub struct Kernel {
     pub(crate) tiers: Mutex<Tiers>,
     pub(crate) reported: Mutex<FxHashSet<(FaultKind, SourceLine)>>,
     pub(crate) instrumented: Option<Instrumented>,
+    pub(crate) mailbox: Option<ObjectId>,
     grouping: Grouping,
     has_loops: bool,
     local_bytes: u64,
@@ -65,29 +67,32 @@ impl Kernel {
         Self::assemble(module, Some(Recipe::QUICK), Some(instrumented))
     }
 
-    fn assemble(module: Module, recipe: Option<Recipe>, instrumented: Option<Instrumented>) -> Arc<Self> {
+    fn assemble(mut module: Module, recipe: Option<Recipe>, instrumented: Option<Instrumented>) -> Arc<Self> {
+        let local = |object: &Object| if let Storage::Local { size, .. } = object.storage { size } else { 0 };
+        let local_bytes = module.objects.iter().map(local).fold(0, u64::saturating_add);
+        let mailbox = add_mailbox(&mut module);
+        let layout = Layout::new(&module);
         let ops = || module.functions.iter().flat_map(|function| &function.nodes).map(|node| node.op);
-        let grouping = |op| match op {
+        let grouping = |op: Op| match op {
             Op::Barrier | Op::Probe(..) => Grouping::Cooperating,
             Op::WorkItem(Query::LocalId | Query::GroupId, _) => Grouping::Aware,
+            _ if op.concerns_sub_groups() => Grouping::Cooperating,
             _ => Grouping::Unaware,
         };
-        let local = |object: &Object| if let Storage::Local { size, .. } = object.storage { size } else { 0 };
-        let (layout, local_bytes) =
-            (Layout::new(&module), module.objects.iter().map(local).fold(0, u64::saturating_add));
         let has_local = local_bytes > 0 || module.parameters.iter().any(|parameter| parameter.memory == Memory::Local);
         Arc::new(Self {
             grouping: ops()
                 .map(grouping)
                 .fold(if has_local { Grouping::Cooperating } else { Grouping::Unaware }, Ord::max),
             has_loops: ops().any(|op| matches!(op, Op::Loop { .. })),
-            masks: Masks::new(&module, &layout),
+            masks: Masks::new(&module, &layout, mailbox.is_some()),
             tiers: Mutex::default(),
             reported: Mutex::default(),
             module,
             layout,
             recipe,
             instrumented,
+            mailbox,
             local_bytes,
         })
     }

@@ -58,9 +58,13 @@ fn set_bytes(masks: &mut [u64], start: u32, count: u64) {
 }
 
 impl Masks {
-    pub fn new(module: &Module, layout: &frame::Layout) -> Self {
+    pub fn new(module: &Module, layout: &frame::Layout, has_sub_groups: bool) -> Self {
         let mut required = vec![0; frame::word(layout.table)];
         set_bytes(&mut required, frame::IS_FLAT, 8);
+        if has_sub_groups {
+            // They decide whether a vector can be a sub-group, which matters more than anything else.
+            [frame::AXIS, frame::ALIGNMENT].into_iter().for_each(|at| set_bytes(&mut required, at, 8));
+        }
         module
             .parameters
             .iter()
@@ -128,6 +132,7 @@ impl Kernel {
             module: &self.module,
             layout: &self.layout,
             instrumented: self.instrumented.as_ref(),
+            mailbox: self.mailbox,
             recipe,
             assumptions,
         }

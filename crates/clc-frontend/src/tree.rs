@@ -109,6 +109,8 @@ pub struct Param {
 pub struct Attributes {
     pub reqd_work_group_size: Option<[u64; 3]>,
     pub work_group_size_hint: Option<[u64; 3]>,
+    /// A power of two up to 64.
+    pub sub_group_size: Option<u8>,
     pub always_inline: bool,
     pub noinline: bool,
     pub overloadable: bool,

@@ -55,7 +55,7 @@ macro_rules! table {
 
 table! {
     absent: [
-        clCreatePipe clCreateProgramWithIL clGetPipeInfo clGetKernelSubGroupInfo clSetDefaultDeviceCommandQueue
+        clCreatePipe clCreateProgramWithIL clGetPipeInfo clSetDefaultDeviceCommandQueue
         clSetProgramReleaseCallback clSetProgramSpecializationConstant
     ]
     buffer: [
@@ -115,6 +115,9 @@ table! {
     shared: [
         clSetKernelArgSVMPointer clSetKernelExecInfo clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill
         clEnqueueSVMMap clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSVMAlloc clSVMFree
+    ]
+    sub_group: [
+        clGetKernelSubGroupInfo
     ]
     ;
     clGetDeviceIDsFromD3D10KHR clCreateFromD3D10BufferKHR clCreateFromD3D10Texture2DKHR clCreateFromD3D10Texture3DKHR

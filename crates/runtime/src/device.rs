@@ -1,6 +1,6 @@
 //! Devices and sub-devices. All of them share the host's memory and one pool of threads.
 
-use crate::profile::Capabilities;
+use crate::profile::{Capabilities, SUB_GROUPS};
 use crate::{Format, Profile, Result, SvmCapabilities, Version, os, require, settings};
 use cranecl_clc_frontend::Target;
 use std::sync::Arc;
@@ -81,6 +81,12 @@ impl Device {
         self.profile().non_uniform_work_group_support && self.profile().version >= Version::V2_0
     }
 
+    /// In one work-group; 0 if it has no sub-groups.
+    pub fn max_sub_groups(&self) -> usize {
+        let profile = self.profile();
+        if self.has(SUB_GROUPS) { profile.max_work_group_size.div_ceil(profile.sub_group_size.into()) } else { 0 }
+    }
+
     /// The language of a program that does not ask for one.
     pub fn default_language(&self) -> Version {
         self.profile().version.min(Version::V1_2)
@@ -159,7 +165,8 @@ impl Device {
 
     /// Whether a program compiled for one is the same as for the other.
     pub(crate) fn compiles_like(&self, other: &Self) -> bool {
-        self.profile().version == other.profile().version && self.root.capabilities == other.root.capabilities
+        let settings = |device: &Self| (device.profile().version, device.profile().sub_group_size);
+        settings(self) == settings(other) && self.root.capabilities == other.root.capabilities
     }
 
     fn surely_holds(&self, bytes: u64) -> bool {

@@ -37,10 +37,11 @@ pub struct Entry {
     pub flag_mask: usize,
 }
 
-pub struct Arrivals {
-    pub count: u64,
-    pub first_missing: Option<u64>,
-    pub fences: u64,
+/// Work-items of which only some have reached a barrier.
+pub struct Split {
+    pub arrived: usize,
+    pub size: usize,
+    pub first_missing: usize,
 }
 
 pub struct Board {
@@ -71,14 +72,20 @@ impl Board {
         &mut bytemuck::cast_slice_mut(&mut self.words[..HEAD_WORDS])[0]
     }
 
-    /// Lets those that wait go on. The first of them is asking.
-    pub fn open_barrier(&mut self) -> Arrivals {
-        let count = self.waiting.iter().map(|&flag| u64::from(flag)).sum::<u64>();
-        let first_missing =
-            (count < self.waiting.len() as u64).then(|| self.waiting.iter().position(|&flag| flag == 0));
+    /// Lets those that wait go on, of whom the first is asking. Of each run of `team` work-items, all or none should.
+    /// It also gives the memory that they have fenced.
+    pub fn open_barrier(&mut self, team: usize) -> (Option<Split>, u64) {
+        let (mut total, mut split) = (0, None);
+        for (index, flags) in self.waiting.chunks(team).enumerate() {
+            let arrived = flags.iter().map(|&flag| usize::from(flag)).sum();
+            if split.is_none() && (1..flags.len()).contains(&arrived) {
+                let first_missing = index * team + flags.iter().take_while(|&&flag| flag == 1).count();
+                split = Some(Split { arrived, size: flags.len(), first_missing });
+            }
+            total += arrived as u64;
+        }
         self.waiting.fill(0);
-        self.head().leaving = count - 1;
-        let fences = std::mem::replace(&mut self.head().fences, u64::MAX);
-        Arrivals { count, first_missing: first_missing.flatten().map(|item| item as u64), fences }
+        self.head().leaving = total - 1;
+        (split, std::mem::replace(&mut self.head().fences, u64::MAX))
     }
 }

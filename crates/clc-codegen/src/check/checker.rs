@@ -1,6 +1,6 @@
 //! Serves the probes of one launch, and words its findings.
 
-use super::board::{Board, Entry};
+use super::board::{Board, Entry, Split};
 use super::races::{Cells, Clock, Conflict, History, Stamp};
 use super::{Check, Contents, Described, GLOBAL_FENCE, Instrumented, LOCAL_FENCE, Manner, ORIGIN_SHIFT, Use, Watch};
 use crate::frame;
@@ -96,7 +96,7 @@ impl<'a> Checker<'a> {
             let is_restricted = watch.is_read_only || watch.is_write_only || !watch.mappings.is_empty();
             Place { bytes: start as usize..(start + size) as usize, space, history: None, watch, is_restricted }
         };
-        let mut places: Vec<_> = (0..module.objects.len()).map(ObjectId::new).map(place).collect();
+        let mut places: Vec<_> = (0..kernel.cell_sizes.len()).map(ObjectId::new).map(place).collect();
         let mut cells = Cells::new(give_histories(&mut places, kernel))?;
         let group_size = [0, 8, 16].map(|at| frame.get(frame::LOCAL + at));
         let entry = |(index, place): (usize, &Place)| {
@@ -107,7 +107,9 @@ impl<'a> Checker<'a> {
         Ok(Box::new(Self {
             kernel,
             places,
-            clocks: [false, true].map(|is_local| Clock::new(cells.time, group_size.iter().product(), is_local)),
+            clocks: [false, true].map(|is_local| {
+                Clock::new(cells.time, group_size.iter().product(), module.sub_group_size.into(), is_local)
+            }),
             cells,
             board,
             group_size,
@@ -134,7 +136,7 @@ impl<'a> Checker<'a> {
                 place.watch.contents.iter().for_each(|contents| contents.set(bytes.clone(), false));
             }
             Probe::Group => self.begin_group(call),
-            Probe::Resume => self.pass_barrier(call),
+            Probe::Resume => self.pass_barrier(call, number == 1),
             Probe::Synchronise => self.move_clocks(u64::MAX, Clock::synchronise),
             Probe::Used => self.report_unset(call, operand(call, 0), || Use::PHRASES[number as usize].into()),
             Probe::Divisor => self.report(call, Check::Division, None, |_| "integer division by zero".into()),
@@ -165,17 +167,17 @@ impl<'a> Checker<'a> {
         self.board.head().faces = self.clocks.each_ref().map(Clock::face);
     }
 
-    fn pass_barrier(&mut self, call: &Call) {
-        let (arrivals, size) = (self.board.open_barrier(), self.group_size.iter().product::<u64>());
-        if let Some(missing) = arrivals.first_missing {
+    fn pass_barrier(&mut self, call: &Call, is_of_sub_group: bool) {
+        let sub_group_size = call.worker.launch.kernel.module.sub_group_size;
+        let (split, fences) = self.board.open_barrier(if is_of_sub_group { sub_group_size.into() } else { usize::MAX });
+        if let Some(Split { arrived, size, first_missing }) = split {
             self.report(call, Check::Barriers, None, |this| {
-                let (count, missing) = (arrivals.count, this.name_item(call, this.first, missing));
-                format!(
-                    "only {count} of the group's {size} work-items reach this barrier; work-item {missing} does not"
-                )
+                let (team, place) = if is_of_sub_group { ("a sub-group", "call") } else { ("the group", "barrier") };
+                let missing = this.name_item(call, this.first, first_missing as u64);
+                format!("only {arrived} of {team}'s {size} work-items reach this {place}; work-item {missing} does not")
             });
         }
-        self.move_clocks(arrivals.fences, Clock::pass_barrier);
+        self.move_clocks(fences, if is_of_sub_group { Clock::pass_sub_group_barrier } else { Clock::pass_barrier });
     }
 
     /// It is `None` for a stray access, which its guard reports.
@@ -186,7 +188,7 @@ impl<'a> Checker<'a> {
         if pointer.object == ObjectId::ANYWHERE {
             pointer = call.check(pointer, size as u64)?;
         }
-        let (Pointer { object, offset, .. }, place) = (pointer, &self.places[pointer.object.index()]);
+        let (Pointer { object, offset, .. }, place) = (pointer, self.places.get(pointer.object.index())?);
         let record = if matches!(place.space, Space::Private) { call.worker.frame.get(frame::RECORD) } else { 0 };
         (offset as usize <= place.bytes.len().checked_sub(size)?).then(|| {
             let start = place.bytes.start + (record + offset) as usize;

@@ -221,12 +221,13 @@ impl Instrumenter<'_> {
                 let object = self.out.leaf(Op::Object(object), Scalar::I32.into());
                 self.probe(Probe::Fresh, 0, &[object])
             }
-            Op::Barrier => {
+            Op::Barrier | Op::SubGroupBarrier => {
                 let all = self.out.int(Scalar::I32, (LOCAL_FENCE | GLOBAL_FENCE) as i64);
                 let fences = self.fences.take().unwrap_or(all);
-                self.probe(Probe::Arrive, 0, &[fences]);
-                self.out.node(Op::Barrier, &[], []);
-                self.probe(Probe::Resume, 0, &[])
+                self.barrier(node.op, fences)
+            }
+            Op::Ballot | Op::Borrow | Op::Combine(..) => {
+                [self.out.node(node.op, &args, results)[0], self.crossed_shadow(node, &args)][..].into()
             }
             Op::Probe(mark, number) => self.mark(node, mark, number, &args, types),
             _ => {
@@ -235,6 +236,25 @@ impl Instrumenter<'_> {
                 all
             }
         }
+    }
+
+    fn barrier(&mut self, op: Op, fences: Value) -> Values {
+        let is_of_sub_group = u32::from(op == Op::SubGroupBarrier);
+        self.probe(Probe::Arrive, is_of_sub_group, &[fences]);
+        self.out.node(op, &[], []);
+        self.probe(Probe::Resume, is_of_sub_group, &[])
+    }
+
+    /// Shadows travel between lanes as their values do.
+    fn crossed_shadow(&mut self, node: &Node, args: &[Value]) -> Value {
+        let (op, operand) = match node.op {
+            Op::Borrow => (node.op, args[1]),
+            Op::Combine(span, _) => (Op::Combine(span, Binary::MaxU), args[1]),
+            _ => (Op::Combine(Span::Cluster, Binary::MaxU), self.out.int(Scalar::I32, MAX_SUB_GROUP_SIZE.into())),
+        };
+        let (shadow, own) = (self.shadow(node.args[0]), self.joint_shadow(&node.args[1..]));
+        let crossed = self.out.node(op, &[shadow, operand], [SHADOW])[0];
+        self.out.binary(Binary::MaxU, crossed, own)
     }
 
     /// A branch in a built-in function is not reported, but what it computes is no better than its condition.
@@ -342,6 +362,10 @@ impl Instrumenter<'_> {
                 }
             }
             Probe::Fences => self.fences = Some(args[0]),
+            Probe::Together => {
+                let none = self.out.int(Scalar::I32, 0);
+                return self.barrier(Op::SubGroupBarrier, none);
+            }
             Probe::Synchronise => return self.probe(mark, 0, &[]),
             _ => {}
         }

@@ -65,6 +65,7 @@ impl Stamp {
 /// The time in local or in global memory.
 pub struct Clock {
     group_size: u64,
+    sub_group_size: u64,
     is_local: bool,
     /// All before this belongs to earlier launches.
     start: u64,
@@ -74,33 +75,46 @@ pub struct Clock {
     group: u64,
     interval: u64,
     groups: Vec<u64>,
+    /// The first time since the last barrier of any kind.
+    phase: u64,
 }
 
 impl Clock {
-    pub fn new(start: u64, group_size: u64, is_local: bool) -> Self {
-        Self { group_size, is_local, start, floor: start, group: start, interval: start, groups: Vec::new() }
+    pub fn new(start: u64, group_size: u64, sub_group_size: u64, is_local: bool) -> Self {
+        let (floor, group, interval, phase) = (start, start, start, start);
+        Self { group_size, sub_group_size, is_local, start, floor, group, interval, phase, groups: Vec::new() }
     }
 
     /// What `is_unordered` goes by, for compiled code.
     pub fn face(&self) -> Face {
         let others = self.floor.min(self.group)..self.group;
-        Face { others: others.start, other_count: others.end - others.start, interval: self.interval }
+        Face {
+            others: others.start,
+            other_count: others.end - others.start,
+            interval: self.interval,
+            phase: self.phase,
+        }
     }
 
     #[inline]
     pub fn time(&self, item: u64) -> u64 {
-        self.interval + item
+        self.phase + item
     }
 
     pub fn pass_barrier(&mut self) {
-        self.interval += self.group_size;
-        if self.interval + self.group_size > LAST_TIME {
+        self.pass_sub_group_barrier();
+        self.interval = self.phase;
+    }
+
+    pub fn pass_sub_group_barrier(&mut self) {
+        self.phase += self.group_size;
+        if self.phase + self.group_size > LAST_TIME {
             self.floor = u64::MAX;
         }
     }
 
     pub fn begin_group(&mut self) {
-        self.floor = if self.is_local { self.interval + self.group_size } else { self.start };
+        self.floor = if self.is_local { self.phase + self.group_size } else { self.start };
         self.pass_barrier();
         self.group = self.interval;
         self.groups.push(self.group);
@@ -108,14 +122,16 @@ impl Clock {
 
     /// Orders everything so far before the rest of this group. That hides some races, and never makes one up.
     pub fn synchronise(&mut self) {
-        self.floor = self.interval + self.group_size;
+        self.floor = self.phase + self.group_size;
         self.pass_barrier();
     }
 
     #[inline]
     fn is_unordered(&self, earlier: Stamp, now: Stamp) -> bool {
         let time = earlier.time();
-        time >= self.floor && time != now.time() && (time < self.group || time >= self.interval)
+        let sub_group = |time: u64| (time - self.group) % self.group_size / self.sub_group_size;
+        let is_in_other_sub_group = || time >= self.interval && sub_group(time) != sub_group(now.time());
+        time >= self.floor && time != now.time() && (time < self.group || time >= self.phase || is_in_other_sub_group())
     }
 
     /// The linear ids of the group and of the work-item in it.
@@ -125,7 +141,7 @@ impl Clock {
     }
 }
 
-/// The times that nothing orders with the present: those of other groups, and those of other work-items from
+/// The times that may not be ordered with the present: those of other groups, and those of other work-items from
 /// `interval` on.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -133,6 +149,8 @@ pub struct Face {
     pub others: u64,
     pub other_count: u64,
     pub interval: u64,
+    /// The time of the first work-item.
+    pub phase: u64,
 }
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -186,7 +204,7 @@ impl Cells {
     }
 
     pub fn keep(mut self, clocks: &[Clock]) {
-        self.time = clocks.iter().map(|clock| clock.interval + clock.group_size).fold(self.time, u64::max);
+        self.time = clocks.iter().map(|clock| clock.phase + clock.group_size).fold(self.time, u64::max);
         if self.bytes.len() <= MOST_KEPT_BYTES {
             // While a thread ends, they are unmapped instead.
             let _ = KEPT.try_with(|kept| kept.set(Some(self)));

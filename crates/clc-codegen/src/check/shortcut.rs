@@ -182,7 +182,8 @@ impl Shortcuts<'_> {
         // Other groups have other local memory.
         let others = (!is_local).then(|| [offset_of!(Face, others), offset_of!(Face, other_count)].map(&mut field));
         let interval = field(offset_of!(Face, interval));
-        Present { others, interval, time: out.add_values(interval, self.item) }
+        let phase = field(offset_of!(Face, phase));
+        Present { others, interval, time: out.add_values(phase, self.item) }
     }
 
     fn stamp(&self, out: &mut NodeBuilder, candidate: &Candidate, present: &Present, cell: Value) {
@@ -210,7 +211,7 @@ struct Present {
 }
 
 impl Present {
-    /// Of one of a cell's stamps.
+    /// Of one of a cell's stamps. It takes no account of sub-groups' barriers, and so errs towards the checker.
     fn is_unordered(&self, out: &mut NodeBuilder, cell: Value, at: usize) -> Value {
         let stamp = word(out, cell, at);
         let time = out.immediate(Binary::ShrU, stamp, TIME_SHIFT.into());

@@ -108,7 +108,12 @@ pub struct Module {
     pub prints: Vec<Arc<dyn Print>>,
     /// Indexed by `Location`.
     pub lines: Vec<SourceLine>,
+    /// A power of two up to `MAX_SUB_GROUP_SIZE`.
+    pub sub_group_size: u8,
 }
+
+pub const DEFAULT_SUB_GROUP_SIZE: u8 = 16;
+pub const MAX_SUB_GROUP_SIZE: u8 = 64;
 
 impl Default for Module {
     fn default() -> Self {
@@ -120,6 +125,7 @@ impl Default for Module {
             host_functions: Vec::new(),
             prints: Vec::new(),
             lines: vec![SourceLine::default()],
+            sub_group_size: DEFAULT_SUB_GROUP_SIZE,
         }
     }
 }
@@ -133,6 +139,7 @@ impl Module {
             host_functions: self.host_functions.clone(),
             prints: self.prints.clone(),
             lines: self.lines.clone(),
+            sub_group_size: self.sub_group_size,
         }
     }
 

@@ -187,6 +187,19 @@ impl Binary {
         matches!(self, Add | Mul | MulHighS | MulHighU | And | Or | Xor | MinS | MinU | MaxS | MaxU | FAdd | FMul)
     }
 
+    /// The bits of the operand that leaves the other unchanged, for those of `Op::Atomic` and `Op::Combine`.
+    pub fn identity(self, scalar: Scalar) -> u64 {
+        match self {
+            Self::And | Self::MinU => scalar.ones(),
+            Self::MinS => scalar.ones() >> 1,
+            Self::MaxS => scalar.ones() ^ scalar.ones() >> 1,
+            Self::Mul => 1,
+            Self::FMul => scalar.float_bits(1.0),
+            Self::FAdd => scalar.float_bits(-0.0),
+            _ => 0,
+        }
+    }
+
     pub fn divides_integers(self) -> bool {
         matches!(self, Self::DivS | Self::DivU | Self::RemS | Self::RemU)
     }
@@ -254,6 +267,19 @@ named! {
         GlobalOffset = "global_offset",
         /// The number of dimensions; ask it of dimension 0.
         Dimensions = "dimensions",
+        /// Sub-groups are runs of local linear ids. Ask these of dimension 0. The last sub-group may fall short of the size.
+        SubGroupId = "sub_group_id", SubGroupLane = "sub_group_lane", SubGroupSize = "sub_group_size",
+    }
+}
+
+named! {
+    /// Whose operands a work-item's result is combined from.
+    Span {
+        /// Those of its cluster: a run of lanes whose length is a power of two.
+        Cluster = "cluster",
+        /// Those up to its own.
+        Inclusive = "inclusive",
+        Exclusive = "exclusive",
     }
 }
 
@@ -360,6 +386,8 @@ named! {
         /// `[flags]` of the barrier that follows.
         Fences = "fences",
         Fence = "fence",
+        /// All of a sub-group must reach this, or none.
+        Together = "together",
         /// An atomic may have handed data over.
         Synchronise = "synchronise",
         /// `[divisor]` as a mark. As a probe it has no operand, and the divisor was zero.
@@ -377,7 +405,7 @@ named! {
         Exchange = "exchange",
         /// `[object]` has no value any more.
         Fresh = "fresh",
-        /// `[flags]` before a barrier, and nothing after it.
+        /// `[flags]` before a barrier, and nothing after it. The number is 1 if it is a sub-group's.
         Arrive = "arrive",
         Resume = "resume",
         /// `[shadow]` of an uninitialised value. The number says what it was used for.
@@ -436,6 +464,16 @@ pub enum Op {
     /// Orders memory accesses as other work-groups see them.
     Fence,
     Barrier,
+    /// This and the next three are among the work-items of a sub-group that reach them together. They have one result.
+    ///
+    /// `[condition]`: an `I64` with a bit for each lane in which it holds.
+    Ballot,
+    /// `[number, lane]`: the number in that `I32` lane, modulo the size. It is zero if the lane takes no part.
+    Borrow,
+    /// `[number, cluster size]`, in a tree that pairs neighbours first. A scan's tree ends at its last operand.
+    Combine(Span, Binary),
+    /// It has no result.
+    SubGroupBarrier,
     /// `[arguments...]`: the callee's results.
     Call(FunctionId),
     /// `[arguments...]`: one result, from an entry of `Module::host_functions`.
@@ -539,6 +577,15 @@ impl Op {
         }
     }
 
+    /// Whether it needs a sub-group's work-items in step.
+    pub fn crosses_lanes(self) -> bool {
+        matches!(self, Self::Ballot | Self::Borrow | Self::Combine(..) | Self::SubGroupBarrier)
+    }
+
+    pub fn concerns_sub_groups(self) -> bool {
+        self.crosses_lanes() || matches!(self, Self::WorkItem(Query::SubGroupId | Query::SubGroupLane, _))
+    }
+
     pub fn writes(self) -> bool {
         matches!(self, Self::Store(_) | Self::Atomic(..))
     }
@@ -550,6 +597,7 @@ impl Op {
             Self::Binary(Binary::FDiv) | Self::Unary(Unary::Sqrt) => 8,
             Self::Load(access) | Self::Store(access) => 1 + u32::from(access.count),
             Self::Atomic(..) | Self::Call(_) | Self::Host(_) | Self::Print(_) => 12,
+            Self::Combine(..) => 8,
             Self::Fresh(_) | Self::Convert(Convert::Bitcast) => 0,
             _ => 1,
         }

@@ -93,9 +93,11 @@ impl Function {
     /// How far the offset of an access moves from one work-item to the next in a dimension, if that is plain to see.
     pub fn stride(&self, access: &Node, dimension: usize) -> Option<i64> {
         let across = |value: Value| match self[value].op {
-            Op::WorkItem(query, along) => {
-                Some((matches!(query, Query::GlobalId | Query::LocalId) && usize::from(along) == dimension).into())
-            }
+            Op::WorkItem(query, along) => Some(
+                (matches!(query, Query::GlobalId | Query::LocalId | Query::SubGroupLane)
+                    && usize::from(along) == dimension)
+                    .into(),
+            ),
             Op::Param => Some(0),
             _ => None,
         };

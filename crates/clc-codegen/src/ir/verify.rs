@@ -83,7 +83,9 @@ impl Verifier<'_> {
             }
             (Op::Atomic(op, _), [object, offset, rest @ ..]) => [*object, *offset] == [int, long] && updates(op, rest),
             (Op::Update(op), [address, rest @ ..]) => *address == long && updates(op, rest),
-            (Op::Fresh(_) | Op::Fence | Op::Barrier, []) => results.is_empty(),
+            (Op::Fresh(_) | Op::Fence | Op::Barrier | Op::SubGroupBarrier, []) => results.is_empty(),
+            (Op::Ballot, _) => args == [boolean] && results == [long],
+            (Op::Borrow | Op::Combine(..), &[number, lane]) => number != boolean && lane == int && results == [number],
             (Op::Host(_) | Op::Print(_), _) => results.len() == 1,
             (Op::Probe(..), _) => true,
             (Op::Invoke { .. }, _) => args == [long, long] && results.is_empty(),

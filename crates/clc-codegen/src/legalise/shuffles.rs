@@ -141,7 +141,7 @@ impl Splitter<'_> {
     }
 
     /// Makes a register of any lanes of others, merging them in one at a time.
-    fn pick(&mut self, registers: &[Value], picks: &[Pick]) -> Value {
+    pub fn pick(&mut self, registers: &[Value], picks: &[Pick]) -> Value {
         let mut used: Vec<_> = picks.iter().map(|pick| pick.0).collect();
         used.sort_unstable();
         used.dedup();

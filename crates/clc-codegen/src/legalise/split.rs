@@ -119,6 +119,7 @@ impl Splitter<'_> {
             Op::Any | Op::Bits if function.ty(node.args[0]).is_vector() => {
                 return self.parts[value.index()] = [self.reduce(node)][..].into();
             }
+            Op::Shuffle(pattern) => return self.split_shuffle(value, &function.patterns[pattern as usize]),
             op if op.is_pure() => return self.split_pure(value, node),
             op => {
                 let args = self.flatten(&node.args);
@@ -140,6 +141,13 @@ impl Splitter<'_> {
             parts = parts.chunks(2).map(|pair| self.out.binary(Binary::Or, pair[0], pair[1])).collect();
         }
         if node.op == Op::Any { self.out.any(parts[0]) } else { parts[0] }
+    }
+
+    fn split_shuffle(&mut self, value: Value, pattern: &[u8]) {
+        let node = &self.function[value];
+        let (registers, lanes) = (self.flatten(&node.args), self.lanes_for(node.ty.scalar.is_wide()));
+        let picks: Vec<_> = pattern.iter().map(|lane| (usize::from(lane / lanes), lane % lanes)).collect();
+        self.parts[value.index()] = picks.chunks(lanes.into()).map(|picks| self.pick(&registers, picks)).collect();
     }
 
     fn split_pure(&mut self, value: Value, node: &Node) {

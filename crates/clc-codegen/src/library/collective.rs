@@ -7,47 +7,63 @@ use super::maths::{fmax, fmin};
 use super::work_item::{group_size, local_id, local_linear_id};
 use super::{Call, one};
 use crate::emit::{Emitter, Number, Parts, Pointer};
-use crate::ir::{Op, Storage};
+use crate::ir::{Op, Span, Storage};
 use cranecl_clc_frontend::types::Scalar;
 
 /// The most work-items in a group that calls a reduction or a scan.
 pub const MAX_GROUP_SIZE: u64 = 1024;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Gives {
-    Total,
-    Inclusive,
-    Exclusive,
+pub type Combine = for<'e> fn(Number<'e>, Number<'e>) -> Number<'e>;
+
+/// A reduction or a scan, of a work-group or of a sub-group.
+pub struct Collective<'n, 'e> {
+    pub span: Span,
+    /// `add`, `min` and so on. The logical ones are the bitwise ones, on an operand of 0 or 1.
+    pub operation: &'n str,
+    pub operand: Number<'e>,
+    pub identity: Number<'e>,
+    pub combine: Combine,
 }
 
-type Combine = for<'e> fn(Number<'e>, Number<'e>) -> Number<'e>;
+impl<'n, 'e> Collective<'n, 'e> {
+    /// From the end of the function's name, such as `reduce_add`, and its first argument.
+    pub fn named(name: &'n str, x: Number<'e>) -> Option<Self> {
+        let prefixes =
+            [("reduce_", Span::Cluster), ("scan_inclusive_", Span::Inclusive), ("scan_exclusive_", Span::Exclusive)];
+        let (span, whole) = match name {
+            "all" => (Span::Cluster, "logical_and"),
+            "any" => (Span::Cluster, "logical_or"),
+            _ => prefixes.into_iter().find_map(|(prefix, span)| Some((span, name.strip_prefix(prefix)?)))?,
+        };
+        let operation = whole.trim_start_matches("logical_");
+        let greatest = if x.ty.is_signed() { i64::MAX >> (64 - x.ty.bits()) } else { -1 };
+        let (identity, combine): (Number, Combine) = match operation {
+            "add" => (x.constant(0), |a, b| a + b),
+            "mul" => (x.constant(1), |a, b| a * b),
+            "min" if x.ty.is_float() => (x.constant(f64::INFINITY), fmin),
+            "max" if x.ty.is_float() => (x.constant(f64::NEG_INFINITY), fmax),
+            "min" => (x.constant(greatest), |a, b| a.min(b)),
+            "max" => (x.constant(!greatest), |a, b| a.max(b)),
+            "and" => (x.constant(if whole == "and" { -1 } else { 1 }), |a, b| a & b),
+            "or" => (x.constant(0), |a, b| a | b),
+            "xor" => (x.constant(0), |a, b| a ^ b),
+            _ => return None,
+        };
+        Some(Self {
+            span,
+            operation,
+            operand: if whole == operation { x } else { x.ne(0).to(x.ty) },
+            identity,
+            combine,
+        })
+    }
+}
 
 pub fn call<'e>(call: &Call<'_, 'e>) -> Option<Parts<'e>> {
-    let name = call.name.strip_prefix("work_group_")?;
-    let (gives, operation) = match name {
-        "broadcast" => return Some(one(broadcast(call))),
-        "all" => (Gives::Total, "logical_and"),
-        "any" => (Gives::Total, "logical_or"),
-        _ => [("reduce_", Gives::Total), ("scan_inclusive_", Gives::Inclusive), ("scan_exclusive_", Gives::Exclusive)]
-            .into_iter()
-            .find_map(|(prefix, gives)| Some((gives, name.strip_prefix(prefix)?)))?,
-    };
-    let x = call.scalar(0);
-    let x = if operation.starts_with("logical_") { x.ne(0).to(x.ty) } else { x };
-    let greatest = if x.ty.is_signed() { i64::MAX >> (64 - x.ty.bits()) } else { -1 };
-    let (identity, combine): (Number, Combine) = match operation.trim_start_matches("logical_") {
-        "add" => (x.constant(0), |a, b| a + b),
-        "mul" => (x.constant(1), |a, b| a * b),
-        "min" if x.ty.is_float() => (x.constant(f64::INFINITY), fmin),
-        "max" if x.ty.is_float() => (x.constant(f64::NEG_INFINITY), fmax),
-        "min" => (x.constant(greatest), |a, b| a.min(b)),
-        "max" => (x.constant(!greatest), |a, b| a.max(b)),
-        "and" => (x.constant(if operation == "and" { -1 } else { 1 }), |a, b| a & b),
-        "or" => (x.constant(0), |a, b| a | b),
-        "xor" => (x.constant(0), |a, b| a ^ b),
-        _ => return None,
-    };
-    Some(one(scan(x, identity, combine, gives)))
+    Some(one(match call.name.strip_prefix("work_group_")? {
+        "broadcast" => broadcast(call),
+        name => scan(Collective::named(name, call.scalar(0))?),
+    }))
 }
 
 fn barrier(emitter: &Emitter) {
@@ -75,7 +91,7 @@ fn broadcast<'e>(call: &Call<'_, 'e>) -> Number<'e> {
     result_slot(x).load(x.ty, 1)[0]
 }
 
-fn scan<'e>(x: Number<'e>, identity: Number<'e>, combine: Combine, gives: Gives) -> Number<'e> {
+fn scan<'e>(Collective { span, operand: x, identity, combine, .. }: Collective<'_, 'e>) -> Number<'e> {
     let (emitter, values) = (x.emitter, scratch("a work-group function's operands", x, MAX_GROUP_SIZE));
     let slot = |index| values.step(index, x.ty.size());
     let index = |value| emitter.int(Scalar::ULong, value);
@@ -87,12 +103,12 @@ fn scan<'e>(x: Number<'e>, identity: Number<'e>, combine: Combine, gives: Gives)
             let before = emitter.get(total);
             let after = combine(before, slot(item).load(x.ty, 1)[0]);
             emitter.set(total, after);
-            if gives != Gives::Total {
-                slot(item).store(&[if gives == Gives::Inclusive { after } else { before }]);
+            if span != Span::Cluster {
+                slot(item).store(&[if span == Span::Inclusive { after } else { before }]);
             }
         });
         result_slot(x).store(&[emitter.get(total)]);
     });
     barrier(emitter);
-    if gives == Gives::Total { result_slot(x) } else { slot(local_linear_id(emitter)) }.load(x.ty, 1)[0]
+    if span == Span::Cluster { result_slot(x) } else { slot(local_linear_id(emitter)) }.load(x.ty, 1)[0]
 }

@@ -10,12 +10,14 @@ mod image;
 mod integer;
 mod maths;
 mod space;
+mod sub_group;
 mod vector;
 mod work_item;
 
 pub use collective::MAX_GROUP_SIZE;
 pub use convert::reinterpret;
 pub use image::IMAGE_PARTS;
+pub use sub_group::needs_whole_sub_group;
 
 use crate::emit::{Emitter, Number, Parts, Pointer};
 use cranecl_clc_frontend::types::{Pointee, Scalar, Type};
@@ -46,6 +48,7 @@ pub fn call<'e>(call: &Call<'_, 'e>) -> Option<Parts<'e>> {
         vector::call,
         atomic::call,
         collective::call,
+        sub_group::call,
         image::call,
         space::call,
         crate::printf::call,

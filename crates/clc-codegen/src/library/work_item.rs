@@ -20,7 +20,7 @@ pub fn query(name: &str) -> Option<Query> {
     })
 }
 
-fn ask(emitter: &Emitter, query: Query, dimension: u8) -> Number<'_> {
+pub fn ask(emitter: &Emitter, query: Query, dimension: u8) -> Number<'_> {
     let in_part = || emitter.op(Op::WorkItem(query, dimension), &[], Scalar::ULong);
     let of_whole = |field| ask_whole(emitter, field, dimension);
     match query {

@@ -109,7 +109,10 @@ impl<'e> Lowering<'e> {
         let target =
             call.arguments.iter().find_map(|it| Some((Pointer::from_parts(it.parts.get(..2)?), it.pointee?.ty)));
         match (name, target) {
-            ("barrier" | "work_group_barrier", _) => self.mark(Probe::Fences, 0, &[call.scalar(0)]),
+            ("barrier" | "work_group_barrier" | "sub_group_barrier", _) => {
+                self.mark(Probe::Fences, 0, &[call.scalar(0)])
+            }
+            _ if library::needs_whole_sub_group(name) => self.mark(Probe::Together, 0, &[]),
             _ if name.ends_with("_fence") && name != "get_fence" => self.mark(Probe::Fence, 0, &[]),
             _ if name.starts_with("async_") => return self.in_manner(Manner::Copy, write),
             (_, Some((pointer, ty))) if name.starts_with("atom") => {

@@ -68,7 +68,7 @@ impl Aliases {
             Op::Store(access) | Op::Load(access) if access.volatile && is_shared => true,
             Op::Store(_) => self.may_meet(self.class(function, node.args[0]), class),
             Op::Atomic(..) => is_shared || self.may_meet(self.class(function, node.args[0]), class),
-            Op::Barrier | Op::Fence => is_shared,
+            Op::Barrier | Op::SubGroupBarrier | Op::Fence => is_shared,
             Op::Call(_) => self.is_written(class),
             _ => false,
         }

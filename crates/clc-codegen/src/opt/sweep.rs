@@ -12,6 +12,7 @@ fn has_effect(function: &Function, node: &Node) -> bool {
         // An endless loop is what its author wrote.
         Op::Loop { body, .. } => function.constant(function[body].yields[0]) == Some(1),
         Op::Host(_) | Op::Read(_) | Op::If { .. } | Op::Fresh(_) => false,
+        Op::Ballot | Op::Borrow | Op::Combine(..) => false,
         op => !op.is_pure(),
     }
 }

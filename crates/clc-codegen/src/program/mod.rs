@@ -87,6 +87,7 @@ pub struct Program {
     variables: Variables,
     infos: Vec<KernelInfo>,
     checks: Checks,
+    sub_group_size: u8,
     kernels: Vec<(Symbol<FunctionId>, Forms)>,
 }
 
@@ -114,6 +115,7 @@ impl Program {
         Ok(Self {
             infos,
             checks: Checks::default(),
+            sub_group_size: ir::DEFAULT_SUB_GROUP_SIZE,
             variables,
             kernels: symbols.into_iter().map(|symbol| (symbol, Forms::default())).collect(),
             linked,
@@ -123,6 +125,16 @@ impl Program {
     /// Makes `kernel` give kernels that look for these bugs.
     pub fn with_checks(self, checks: Checks) -> Self {
         Self { checks, ..self }
+    }
+
+    /// Sets the size for kernels that do not ask for one: a power of two up to `ir::MAX_SUB_GROUP_SIZE`.
+    pub fn with_sub_group_size(self, sub_group_size: u8) -> Self {
+        Self { sub_group_size, ..self }
+    }
+
+    /// That of an entry of `kernels`.
+    pub fn sub_group_size(&self, index: usize) -> u8 {
+        self.infos[index].attributes.sub_group_size.unwrap_or(self.sub_group_size)
     }
 
     pub fn units(&self) -> &[Arc<Unit>] {
@@ -154,6 +166,7 @@ impl Program {
         parameters.extend(whole.map(|_| ParameterKind::Value(general::WHOLE_SIZE).to_ir()));
         Ok(ir::Module {
             parameters,
+            sub_group_size: self.sub_group_size(index),
             ..crate::lower::kernel(&self.linked, &self.variables, self.kernels[index].0, whole, checks)?
         })
     }

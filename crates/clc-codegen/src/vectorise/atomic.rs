@@ -25,7 +25,7 @@ impl Vectoriser<'_> {
             }
             // The lanes' operands are combined first, and each lane sees those of the lanes before it.
             Some(binary) if is_common => {
-                let identity = self.out.int(access.element.scalar(), identity(binary, access.element.scalar()));
+                let identity = self.out.int(access.element.scalar(), binary.identity(access.element.scalar()) as i64);
                 let (before, total) = self.each_lane(&node.args[2..], identity, |this, _, args, sum| {
                     (sum, this.out.binary(binary, sum, args[0]))
                 });
@@ -101,15 +101,5 @@ impl Vectoriser<'_> {
         let again = self.out.compare_with(Compare::Ne, left, 0);
         let last = self.out.close_loop(&first, again, &[left, carried], &[carried], Unroll::Never)[0];
         (self.get(places[0], ty), last)
-    }
-}
-
-fn identity(op: Binary, scalar: Scalar) -> i64 {
-    let greatest = (scalar.ones() >> 1) as i64;
-    match op {
-        Binary::And | Binary::MinU => -1,
-        Binary::MinS => greatest,
-        Binary::MaxS => !greatest,
-        _ => 0,
     }
 }

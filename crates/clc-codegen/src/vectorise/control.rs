@@ -46,7 +46,8 @@ impl Vectoriser<'_> {
             Op::Print(index) => self.ask_for_lanes(value, Request::Print(index)),
             Op::Probe(probe, number) => self.probe(value, probe, number),
             Op::Fence => self.out.node(Op::Fence, &[], []),
-            Op::Fresh(_) => Values::new(),
+            Op::Ballot | Op::Borrow | Op::Combine(..) => return self.cross_lanes(value),
+            Op::Fresh(_) | Op::SubGroupBarrier => Values::new(),
             op => unreachable!("{op} is not part of a work-item's code"),
         };
         function.results(value).zip(results).for_each(|(result, form)| self.define(result, form));

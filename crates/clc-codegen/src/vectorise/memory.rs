@@ -88,10 +88,16 @@ impl<'a> Vectoriser<'a> {
             return self.scalar(value);
         }
         let (vector, lane) = (self.vector(value), self.last_lane());
-        let at = self.exchange([self.out.ty(vector)].into_iter())[0];
+        self.in_lane(vector, lane)
+    }
+
+    /// One lane of a vector, by its `I64` number.
+    pub fn in_lane(&mut self, vector: Value, lane: Value) -> Value {
+        let ty = self.out.ty(vector);
+        let at = self.exchange([ty].into_iter())[0];
         self.put(at, vector);
-        let address = self.lane_address(at, self.out.ty(vector).scalar, lane);
-        self.out.restore(address, self.function.ty(value))
+        let address = self.lane_address(at, ty.scalar, lane);
+        self.out.restore(address, ty.scalar.into())
     }
 
     /// Where one lane is of a vector that was put in the frame.

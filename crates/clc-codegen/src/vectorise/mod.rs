@@ -8,6 +8,7 @@ mod atomic;
 mod calls;
 mod control;
 mod group;
+mod lanes;
 mod memory;
 mod objects;
 mod outline;

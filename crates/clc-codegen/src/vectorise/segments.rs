@@ -130,7 +130,7 @@ impl Analysis<'_> {
     fn can_run_once(&self, node: &Node, follows_effect: bool) -> bool {
         let is_shared = || !self.context.may_be_private(self.function, node.args[0]);
         match node.op {
-            Op::WorkItem(Query::GlobalId | Query::LocalId, _) => false,
+            Op::WorkItem(Query::GlobalId | Query::LocalId | Query::SubGroupId | Query::SubGroupLane, _) => false,
             Op::Address => is_shared(),
             Op::Load(access) => {
                 let is_settled =

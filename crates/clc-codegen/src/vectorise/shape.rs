@@ -192,6 +192,11 @@ impl Analysis<'_> {
                 _ => Shape::Varying,
             },
             Op::Load(_) if self.is_common(node) && self.shape(node.args[1]).is_uniform() => Shape::UNIFORM,
+            Op::Ballot => Shape::UNIFORM,
+            Op::Borrow if self.shape(node.args[1]).is_uniform() => Shape::UNIFORM,
+            Op::Combine(Span::Cluster, _) if function.constant(node.args[1]) >= Some(self.context.lanes.into()) => {
+                Shape::UNIFORM
+            }
             _ => Shape::Varying,
         }
     }
@@ -209,6 +214,7 @@ impl Analysis<'_> {
             Op::WorkItem(Query::GlobalId | Query::LocalId, dimension) => {
                 ((usize::from(dimension) == self.context.axis).into(), certainty)
             }
+            Op::WorkItem(Query::SubGroupLane, _) => (1, certainty),
             Op::ObjectOf => return Some(Shape::UNIFORM),
             Op::Address if self.is_common(node) => (strides()?[1].into(), certainty),
             Op::Address => (

@@ -118,11 +118,7 @@ impl Vectoriser<'_> {
     /// Asks the checker, unless the code can settle the probe by itself.
     pub fn probe(&mut self, value: Value, probe: Probe, number: u32) -> Values {
         let (node, location) = (&self.function[value], self.out.location);
-        let item = (0..3).rev().fold(self.out.long(0), |outer, dimension| {
-            let (id, size) = (self.query(Query::LocalId, dimension), self.query(Query::LocalSize, dimension));
-            let before = self.out.binary(Binary::Mul, outer, size);
-            self.out.add_values(before, id)
-        });
+        let item = self.local_linear_id();
         let shortcuts = Shortcuts {
             module: self.context.module,
             kernel: self.context.setting.instrumented.expect("only a checked kernel has probes"),

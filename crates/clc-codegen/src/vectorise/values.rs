@@ -4,6 +4,7 @@
 use super::shape::{Certainty, Shape, Test, linear_rule};
 use super::*;
 use crate::facts::Facts;
+use crate::sub_groups::linear_id;
 
 #[derive(Clone, Copy, Default)]
 pub struct Forms {
@@ -40,6 +41,11 @@ impl Vectoriser<'_> {
     pub fn define(&mut self, value: Value, form: Value) {
         let (scalar, vector) = if self.shape(value).is_scalar() { (Some(form), None) } else { (None, Some(form)) };
         self.forms[value.index()] = Forms { scalar, vector, is_linear: None };
+    }
+
+    /// For a uniform value that is in all lanes already.
+    pub fn define_both(&mut self, value: Value, scalar: Value, vector: Value) {
+        self.forms[value.index()] = Forms { scalar: Some(scalar), vector: Some(vector), is_linear: None };
     }
 
     fn form(
@@ -129,8 +135,17 @@ impl Vectoriser<'_> {
             (Some(offset), _) => self.word(offset),
             (_, Query::GlobalId) => self.item.global[dimension],
             (_, Query::LocalId) => self.item.local[dimension],
+            (_, Query::SubGroupLane) => self.out.long(0),
+            (_, Query::SubGroupId) => {
+                let item = self.local_linear_id();
+                self.out.immediate(Binary::ShrU, item, self.lanes.ilog2().into())
+            }
             _ => self.item.group[dimension],
         }
+    }
+
+    pub fn local_linear_id(&mut self) -> Value {
+        linear_id(self, Self::query)
     }
 
     /// For a value that is not certainly linear: the operand that has a stride, and what to test.

@@ -134,7 +134,7 @@ impl Demand<'_> {
     fn varies(&self, value: Value, levels: u32) -> bool {
         let node = &self.function[value];
         self.lives[value.index()].is_some()
-            || matches!(node.op, Op::WorkItem(Query::GlobalId | Query::LocalId, _))
+            || matches!(node.op, Op::WorkItem(Query::GlobalId | Query::LocalId | Query::SubGroupLane, _))
             || (levels > 0 && node.args.iter().any(|&arg| self.varies(arg, levels - 1)))
     }
 

@@ -6,7 +6,7 @@ use cranecl_clc_codegen::{
 };
 use std::sync::Arc;
 
-fn finish(launch: &Launch, pieces_at_once: u64) -> Outcome {
+pub fn finish(launch: &Launch, pieces_at_once: u64) -> Outcome {
     for start in (0..launch.piece_count()).step_by(pieces_at_once as usize) {
         // SAFETY: each test's buffers outlive its launches.
         unsafe { launch.run(start..launch.piece_count().min(start + pieces_at_once)) };
@@ -18,9 +18,12 @@ fn run(kernel: &Arc<Kernel>, range: NdRange, arguments: &[Argument]) -> Outcome 
     finish(&kernel.prepare(&range, arguments).unwrap(), 7)
 }
 
+pub fn recipes() -> impl Iterator<Item = Recipe> {
+    Backend::ALL.into_iter().filter(|backend| backend.is_available()).map(Recipe::best).chain([Recipe::QUICK])
+}
+
 fn on_each_backend(source: &str) -> impl Iterator<Item = Arc<Kernel>> {
-    let best = Backend::ALL.into_iter().filter(|backend| backend.is_available()).map(Recipe::best);
-    best.chain([Recipe::QUICK]).map(|recipe| Kernel::with_recipe(lower(source), Some(recipe)))
+    recipes().map(|recipe| Kernel::with_recipe(lower(source), Some(recipe)))
 }
 
 #[test]

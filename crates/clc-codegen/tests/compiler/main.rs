@@ -4,6 +4,7 @@ mod files;
 mod generator;
 mod launches;
 mod random;
+mod sub_groups;
 
 use cranecl_clc_codegen::{Argument, NdRange, Program, ir};
 use cranecl_clc_frontend::{NoIncludes, Options, Source, Target, compile};

@@ -11,11 +11,11 @@ const MAX_ALIGN: u32 = 1 << 16;
 
 /// Those that change nothing here.
 const IGNORED: &str = "alloc_size annotate artificial cold const convergent deprecated endian fallthrough flatten format \
-                       gnu_inline hot intel_reqd_sub_group_size internal_linkage malloc max_constant_size may_alias \
-                       maybe_unused nodebug noduplicate nonnull noreturn nosvm nothrow optnone pure section unused used \
-                       visibility warn_unused_result weak";
-const UNDERSTOOD: &str = "aligned always_inline ext_vector_type noinline opencl_unroll_hint overloadable packed \
-                          reqd_work_group_size vec_type_hint work_group_size_hint";
+                       gnu_inline hot internal_linkage malloc max_constant_size may_alias maybe_unused nodebug \
+                       noduplicate nonnull noreturn nosvm nothrow optnone pure section unused used visibility \
+                       warn_unused_result weak";
+const UNDERSTOOD: &str = "aligned always_inline ext_vector_type intel_reqd_sub_group_size noinline opencl_unroll_hint \
+                          overloadable packed reqd_work_group_size vec_type_hint work_group_size_hint";
 
 fn bare(name: &str) -> &str {
     name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
@@ -65,6 +65,13 @@ impl Checker<'_, '_> {
                     Some(size);
                 describe(function, name, &format!("{x},{y},{z}"));
             }
+            ("intel_reqd_sub_group_size", [size]) => match self.positive(size)? {
+                size @ (1 | 2 | 4 | 8 | 16 | 32 | 64) => {
+                    function.sub_group_size = Some(size as u8);
+                    describe(function, name, &size.to_string());
+                }
+                _ => return self.fail("a sub-group's size is a power of two up to 64"),
+            },
             ("vec_type_hint", [Expr { kind: ExprKind::Type(ty), .. }]) => {
                 let ty = self.type_name(ty)?.ty;
                 if ty.element().is_none() {

@@ -273,6 +273,7 @@ fn merge(old: &mut Function, new: Function, defines: bool) {
     let (old, new) = (&mut old.attributes, new.attributes);
     old.reqd_work_group_size = new.reqd_work_group_size.or(old.reqd_work_group_size);
     old.work_group_size_hint = new.work_group_size_hint.or(old.work_group_size_hint);
+    old.sub_group_size = new.sub_group_size.or(old.sub_group_size);
     old.always_inline |= new.always_inline;
     old.noinline |= new.noinline;
     if !new.text.is_empty() {

@@ -26,16 +26,6 @@ queries!(
     fn clGetPipeInfo(_pipe: Ref<Memory>, _query: u32) -> Result<Answer> {
         refuse!(InvalidMemObject, "the memory object is not a pipe")
     }
-
-    fn clGetKernelSubGroupInfo(
-        _kernel: Ref<Kernel>,
-        _device: cl_device_id,
-        _query: u32,
-        _input_size: usize,
-        _input: In<c_void>,
-    ) -> Result<Answer> {
-        lacks("sub-groups")
-    }
 );
 
 calls!(

@@ -193,7 +193,7 @@ fn execution(device: &runtime::Device, query: u32) -> Option<Answer> {
         CL_DEVICE_MAX_WORK_GROUP_SIZE => size(profile.max_work_group_size),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => size(profile.preferred_work_group_size_multiple),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => boolean(device.has_non_uniform_groups()),
-        CL_DEVICE_MAX_NUM_SUB_GROUPS => uint(0),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => uint(device.max_sub_groups() as u32),
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => boolean(false),
         CL_DEVICE_MAX_PARAMETER_SIZE => size(profile.max_parameter_size),
         CL_DEVICE_PRINTF_BUFFER_SIZE => size(profile.printf_buffer_size),

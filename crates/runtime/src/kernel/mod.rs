@@ -187,6 +187,13 @@ impl Kernel {
         Ok(self.entry(device)?.info().attributes.reqd_work_group_size)
     }
 
+    /// That of all sub-groups but the last of a group.
+    pub fn sub_group_size(&self, device: &Device) -> Result<usize> {
+        let entry = self.entry(device)?;
+        require!(device.max_sub_groups() > 0, InvalidOperation, "'{}' has no sub-groups", device.name());
+        Ok(entry.executable.sub_group_size(entry.index).into())
+    }
+
     /// The bytes of local memory that it uses with its present arguments.
     pub fn local_memory_size(&self, device: &Device) -> Result<u64> {
         Ok(self.local_memory_with(self.entry(device)?.lowered()?, &self.slots.lock()))

@@ -11,10 +11,12 @@ pub const NEWEST_VERSION: Version = Version::V3_0;
 enum Needs {
     Nothing,
     Images,
+    SubGroups,
     Extension(&'static str),
     Both(&'static str, &'static str),
 }
 
+pub const SUB_GROUPS: &str = "__opencl_c_subgroups";
 const FLOAT_ATOMICS: &str = "cl_ext_float_atomics";
 
 const EXTENSIONS: &[(&str, Needs)] = &[
@@ -39,6 +41,14 @@ const EXTENSIONS: &[(&str, Needs)] = &[
     ("cl_khr_local_int32_base_atomics", Needs::Nothing),
     ("cl_khr_local_int32_extended_atomics", Needs::Nothing),
     ("cl_khr_srgb_image_writes", Needs::Images),
+    ("cl_khr_subgroup_ballot", Needs::SubGroups),
+    ("cl_khr_subgroup_clustered_reduce", Needs::SubGroups),
+    ("cl_khr_subgroup_extended_types", Needs::SubGroups),
+    ("cl_khr_subgroup_non_uniform_arithmetic", Needs::SubGroups),
+    ("cl_khr_subgroup_non_uniform_vote", Needs::SubGroups),
+    ("cl_khr_subgroup_rotate", Needs::SubGroups),
+    ("cl_khr_subgroup_shuffle", Needs::SubGroups),
+    ("cl_khr_subgroup_shuffle_relative", Needs::SubGroups),
     ("cl_khr_suggested_local_work_size", Needs::Nothing),
 ];
 
@@ -69,6 +79,7 @@ const OPTIONAL_FEATURES: &[(&str, Needs)] = &[
     ("__opencl_c_generic_address_space", Needs::Nothing),
     ("__opencl_c_program_scope_global_variables", Needs::Nothing),
     ("__opencl_c_read_write_images", Needs::Images),
+    (SUB_GROUPS, Needs::Nothing),
     ("__opencl_c_work_group_collective_functions", Needs::Nothing),
 ];
 
@@ -86,6 +97,9 @@ impl Capabilities {
             let is_met = |needs: &Needs| match needs {
                 Needs::Nothing => true,
                 Needs::Images => profile.image_support,
+                Needs::SubGroups => {
+                    profile.version >= Version::V2_0 && lists(&profile.opencl_c_features, || SUB_GROUPS.into())
+                }
                 Needs::Both(first, second) => extensions.contains(first) && extensions.contains(second),
                 Needs::Extension(name) => extensions.contains(name),
             };

@@ -3,14 +3,14 @@
 use super::Profile;
 use super::capabilities::NEWEST_VERSION;
 use crate::{Result, Version, error, refuse};
-use cranecl_clc_codegen::PRINTF_BUFFER_SIZE;
+use cranecl_clc_codegen::ir::MAX_SUB_GROUP_SIZE;
+use cranecl_clc_codegen::{LARGEST_GROUP, PRINTF_BUFFER_SIZE};
 use serde::{Deserialize, Deserializer, Serializer};
 use std::io::Read;
 use std::path::Path;
 
 pub const FORMAT: u32 = 1;
 const LARGEST_FILE: u64 = 1 << 20;
-const LARGEST_WORK_GROUP: usize = 8192;
 const LARGEST_LOCAL_MEMORY: u64 = 64 << 20;
 /// Kernels count pixels in `int`.
 const LARGEST_IMAGE_SIDE: usize = i32::MAX as usize;
@@ -87,13 +87,15 @@ impl Profile {
                 }
             )+)*};
         }
-        let is_group_size = |size: &usize| (1..=LARGEST_WORK_GROUP).contains(size);
+        let is_group_size = |size: &usize| (1..=LARGEST_GROUP as usize).contains(size);
         rules! {
             format: &format => format == FORMAT, "{FORMAT}: this release of cranecl reads no other";
             name: name => !name.contains(char::is_control), "free of control characters";
             max_compute_units: &units => units != Some(0), "at least 1";
             max_work_group_size | preferred_work_group_size_multiple:
-                size => is_group_size(size), "from 1 to {LARGEST_WORK_GROUP}";
+                size => is_group_size(size), "from 1 to {LARGEST_GROUP}";
+            sub_group_size:
+                &size => size.is_power_of_two() && size <= MAX_SUB_GROUP_SIZE, "a power of two up to {MAX_SUB_GROUP_SIZE}";
             max_work_item_sizes: sizes => sizes.iter().all(|&size| size > 0), "three sizes of at least 1";
             global_mem_size | max_mem_alloc_size: &size => size != Some(0), "at least 1";
             max_mem_alloc_size:

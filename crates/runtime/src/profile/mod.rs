@@ -3,10 +3,11 @@
 mod capabilities;
 mod file;
 
-pub(crate) use capabilities::Capabilities;
+pub(crate) use capabilities::{Capabilities, SUB_GROUPS};
 
 use crate::Version;
 use cranecl_clc_codegen::PRINTF_BUFFER_SIZE;
+use cranecl_clc_codegen::ir::DEFAULT_SUB_GROUP_SIZE;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -57,6 +58,7 @@ pub struct Profile {
     pub max_work_group_size: usize,
     pub max_work_item_sizes: [usize; 3],
     pub preferred_work_group_size_multiple: usize,
+    pub sub_group_size: u8,
     /// For `char`, `short`, `int`, `long`, `float` and `double`.
     pub preferred_vector_widths: [u32; 6],
     pub global_mem_size: Option<u64>,
@@ -109,6 +111,7 @@ impl Default for Profile {
             max_work_group_size: 1024,
             max_work_item_sizes: [1024; 3],
             preferred_work_group_size_multiple: 16,
+            sub_group_size: DEFAULT_SUB_GROUP_SIZE,
             // The lanes are filled with work-items, so a kernel gains nothing by using vectors itself.
             preferred_vector_widths: [1; 6],
             global_mem_size: None,

@@ -62,7 +62,9 @@ impl Code {
             let executable = match binary_type {
                 BinaryType::Executable => {
                     let program = codegen::Program::link(units).map_err(|error| log.push_str(&error.0)).ok()?;
-                    Some(Arc::new(program.with_checks(settings::checks())))
+                    Some(Arc::new(
+                        program.with_checks(settings::checks()).with_sub_group_size(device.profile().sub_group_size),
+                    ))
                 }
                 _ => None,
             };

@@ -54,7 +54,7 @@ macro_rules! spelled {
 
 spelled!(bool, u8, u16, u32, u64, i32 => |value| value, |word| word.parse().ok());
 spelled!(ObjectId, FunctionId => |id| id.0, |word| word.parse().ok().map(Self));
-spelled!(Element, Unary, Binary, Compare, Convert, Query, Atomic, Unroll, Probe => |op| op.name(), |word| Self::from_name(word));
+spelled!(Element, Unary, Binary, Compare, Convert, Query, Atomic, Unroll, Probe, Span => |op| op.name(), |word| Self::from_name(word));
 spelled!(Spread => |spread| match spread {
     Spread::Stride(bytes) => format!("+{bytes}"),
     Spread::Indexed(scale) => format!("*{scale}"),
@@ -109,6 +109,7 @@ operations! {
     "address" Address; "object_of" ObjectOf; "offset_of" OffsetOf; "space_of" SpaceOf;
     "load" Load(access); "store" Store(access); "atomic" Atomic(op, access);
     "fresh" Fresh(object); "fence" Fence; "barrier" Barrier;
+    "ballot" Ballot; "borrow" Borrow; "combine" Combine(span, op); "sub_group_barrier" SubGroupBarrier;
     "call" Call(callee); "host" Host(index); "print" Print(index); "probe" Probe(probe, number);
     "if" If { then, otherwise, rare }; "loop" Loop { body, unroll };
     "ramp" Ramp { start, step }; "field" Field(offset, element); "splat" Splat;
