@@ -24,6 +24,20 @@ impl std::ops::Deref for Api {
     }
 }
 
+impl Api {
+    /// A function of an extension.
+    ///
+    /// # Safety
+    /// `F` is a pointer to a function, of the type that this one has.
+    pub(crate) unsafe fn extension<F>(&self, name: &std::ffi::CStr) -> Option<F> {
+        // SAFETY: the platform is alive, and the caller's promise.
+        unsafe {
+            let address = self.clGetExtensionFunctionAddressForPlatform?(self.platform, name.as_ptr());
+            (!address.is_null()).then(|| std::mem::transmute_copy(&address))
+        }
+    }
+}
+
 /// Where the entry points come from.
 #[derive(Clone, Copy)]
 pub(crate) enum Source<'a> {

@@ -21,9 +21,13 @@ pub struct Context {
 
 impl Context {
     pub fn new(devices: &[Device]) -> Result<Self> {
+        Self::with_properties(devices, &[])
+    }
+
+    pub(crate) fn with_properties(devices: &[Device], more: &[isize]) -> Result<Self> {
         let api = devices.first().ok_or_else(|| Error::refused("a context needs a device"))?.api();
         let ids = Device::raw_list(devices, api)?;
-        let properties = [CL_CONTEXT_PLATFORM, api.platform as isize, 0];
+        let properties = properties(api, more);
         let listener = Arc::new(Listener::new());
         let key = std::ptr::without_provenance_mut(listener.0);
         // SAFETY: the lists are well formed, and the callback takes a key that it never reads through.
@@ -82,6 +86,11 @@ impl Context {
         reference_count: u32 = CL_CONTEXT_REFERENCE_COUNT,
         properties: Vec<isize> = CL_CONTEXT_PROPERTIES,
     }
+}
+
+/// The whole list of a context's properties.
+pub(crate) fn properties(api: &crate::Api, more: &[isize]) -> Vec<isize> {
+    [&[CL_CONTEXT_PLATFORM, api.platform as isize], more, &[0]].concat()
 }
 
 type Callback = Arc<dyn Fn(&str) + Send + Sync>;

@@ -40,6 +40,11 @@ scalars! {
     Long "long" i64, ULong "ulong" u64, Half "half", Float "float" f32, Double "double" f64,
 }
 
+/// A parameter of `half` also takes the bits, as `u16`.
+impl Element for half::f16 {
+    const TYPE: Option<VectorType> = Some(VectorType { scalar: Scalar::Half, lanes: 1 });
+}
+
 impl<T: Element, const N: usize> Element for [T; N] {
     const TYPE: Option<VectorType> = match T::TYPE {
         Some(VectorType { scalar, lanes }) => Some(VectorType { scalar, lanes: lanes * N as u32 }),
@@ -55,7 +60,7 @@ pub struct VectorType {
 }
 
 impl VectorType {
-    /// The type of exactly this name, as the host stores it: three lanes take the room of four, and `half` is `ushort`.
+    /// The type of exactly this name, as the host stores it: three lanes take the room of four.
     pub(crate) fn stored(name: &str) -> Option<Self> {
         let (scalar, lanes) = name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
         let lanes = match lanes {
@@ -64,8 +69,15 @@ impl VectorType {
             "2" | "4" | "8" | "16" => lanes.parse().ok()?,
             _ => return None,
         };
-        let scalar = if scalar == "half" { "ushort" } else { scalar };
         Scalar::NAMES.iter().find(|(_, name)| *name == scalar).map(|&(scalar, _)| Self { scalar, lanes })
+    }
+}
+
+impl Scalar {
+    /// Whether an argument of the `given` type suits a parameter of this one.
+    #[inline]
+    pub(crate) fn takes(self, given: Self) -> bool {
+        self == given || (self, given) == (Self::Half, Self::UShort)
     }
 }
 

@@ -63,7 +63,7 @@ macro_rules! numbers {
         }
     )*};
 }
-numbers!(u8 i32 u32 u64 usize isize [usize; 3]);
+numbers!(u8 i32 u32 u64 usize isize [u32; 2] [usize; 3]);
 
 macro_rules! displayed {
     ($($type:ty)*) => {$(

@@ -29,6 +29,7 @@ mod element;
 mod error;
 mod event;
 mod filter;
+mod gl;
 mod handle;
 mod info;
 mod kernel;
@@ -49,16 +50,19 @@ pub use element::{Element, Scalar, VectorType};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, Profile, Status, UserEvent};
 pub use filter::Filter;
+pub use gl::GlContext;
+pub use half::f16;
 pub use info::{NameVersion, Version};
 pub use kernel::{Argument, Arguments, Bytes, Kernel, Local, Null, Parameter, Untyped};
 pub use library::Library;
+pub use memory::{AnySvm, AtomicElement, Atomics, Grain, Svm, SvmPointer};
 pub use memory::{Buffer, BufferBuilder, Image, ImageFormat, Mapping, MappingMut, Memory, Region, Shape};
 pub use opencl_sys as sys;
 pub use pending::Pending;
 pub use platform::Platform;
 pub use pool::QueuePool;
 pub use program::{Program, ProgramBuilder};
-pub use queue::{Color, Layout, Mode, NdRange, Queue, Tracked, Transfer, Untracked};
+pub use queue::{Color, CommandBuffer, Layout, Mode, NdRange, Queue, Recorder, Tracked, Transfer, Untracked};
 pub use sampler::Sampler;
 
 /// Locks a mutex whose contents are valid at every step, so that a panic elsewhere does not spoil them.

@@ -31,6 +31,7 @@ fn objects_cross_threads() {
     fn sent<T: Send>() {}
     shared::<(Platform, Device, Context, Queue, Buffer<f32>, Image, Sampler, Program, Event, UserEvent, Error)>();
     shared::<(Transfer<u8>, Mapping<u8>, MappingMut<u8>, Pending<()>, QueuePool<Kernel>)>();
+    shared::<(Svm<f32>, CommandBuffer, GlContext)>();
     sent::<Kernel>();
 
     let (context, queue) = setup();
@@ -249,4 +250,68 @@ fn a_pool_uses_every_queue_and_survives_a_panic() {
     let mut seen = pool.map(0..2, meet).unwrap();
     seen.sort();
     assert_eq!(seen, [Some(0), Some(1)]);
+}
+
+#[test]
+fn a_half_takes_f16_or_its_bits() {
+    let (context, queue) = setup();
+    let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global half *v, half by, ushort unused) { v[get_global_id(0)] *= by; }";
+    let mut kernel = context.build(source).unwrap().kernel("k").unwrap();
+    let (halves, two) = (Buffer::from_slice(&context, &[f16::from_f32(1.5)]).unwrap(), f16::from_f32(2.0));
+    kernel.set_args((&halves, two, 0u16)).unwrap();
+    launch(&queue, &kernel, 1).unwrap();
+    kernel.set_args((&halves.cast::<u16>().unwrap(), two.to_bits(), 0u16)).unwrap();
+    launch(&queue, &kernel, 1).unwrap();
+    assert_eq!(queue.read_to_vec(&halves).unwrap(), [f16::from_f32(6.0)]);
+    assert!(message(kernel.set_arg(2, two)).ends_with("a value of half, but the parameter is `ushort unused`"));
+    assert!(message(kernel.set_arg(1, 2f32)).ends_with("a value of float, but the parameter is `half by`"));
+}
+
+#[test]
+fn shared_virtual_memory_outlives_its_handles_while_a_command_waits() {
+    let (context, queue) = setup();
+    let (gate, out) = (UserEvent::new(&context).unwrap(), Buffer::<i32>::zeroed(&context, 1).unwrap());
+    let value = Svm::from_slice(&context, Grain::Coarse, &[0, 41]).unwrap();
+    let source = "kernel void k(global int *out, ulong address) { *out = *(global int *)address + 1; }";
+    let mut kernel = context.build(source).unwrap().kernel("k").unwrap();
+    kernel.set_args((&out, value.address(1))).unwrap();
+    kernel.set_indirect(&[&value]).unwrap();
+    queue.after(&[&gate]).barrier().unwrap();
+    launch(&queue, &kernel, 1).unwrap();
+    drop((kernel, value));
+    gate.complete().unwrap();
+    assert_eq!(queue.read_to_vec(&out).unwrap(), [42]);
+}
+
+#[test]
+fn shared_virtual_memory_is_not_mapped_and_atomic_at_once() {
+    let (context, queue) = setup();
+    let coarse = Svm::from_slice(&context, Grain::Coarse, &[1, 2]).unwrap();
+    assert_eq!(message(coarse.pointer_to(2)), "elements 2..3 are not inside a buffer of 2");
+    assert_eq!(message(queue.atomics(&coarse).map(drop)), "atomics need Grain::FineWithAtomics, not Coarse");
+    assert!(message(Svm::<u64>::unspecified(&context, Grain::Fine, usize::MAX)).starts_with("clSVMAlloc("));
+
+    let fine = Svm::from_slice(&context, Grain::FineWithAtomics, &[1, 2]).unwrap();
+    let atomics = queue.atomics(&fine).unwrap();
+    assert!(queue.map(&fine, ..).is_err());
+    drop(atomics);
+    let _mapped = queue.map(&fine, ..).unwrap();
+    assert!(queue.atomics(&fine).is_err());
+}
+
+#[test]
+fn a_command_buffer_keeps_its_memory_and_respects_mappings() {
+    let (context, queue) = setup();
+    let (from, to) = (Buffer::from_slice(&context, &[1, 2]).unwrap(), Buffer::<i32>::zeroed(&context, 2).unwrap());
+    let mut recorder = queue.record().unwrap();
+    assert_eq!(message(recorder.copy(&from, .., &to, 1)), "elements 1..3 are not inside a buffer of 2");
+    recorder.copy(&from, .., &to, 0).unwrap();
+    let commands = recorder.finish().unwrap();
+    drop(from);
+    let mapped = queue.map(&to, ..).unwrap();
+    assert_eq!(message(queue.replay(&commands)), "bytes 0..8 of the memory object are mapped");
+    drop(mapped);
+    queue.replay(&commands).unwrap();
+    assert_eq!(queue.read_to_vec(&to).unwrap(), [1, 2]);
 }

@@ -1,12 +1,12 @@
 //! What can be passed to a kernel.
 
 use super::parameter::Class;
-use crate::{Buffer, Element, Image, Kernel, Memory, Result, Sampler};
+use crate::{Buffer, Element, Image, Kernel, Memory, Result, Sampler, Svm, SvmPointer};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-/// An [`Element`], a reference to a [`Buffer`], an [`Image`] or a [`Sampler`], or one of [`Local`], [`Null`], [`Bytes`]
-/// and [`Untyped`].
+/// An [`Element`], a reference to a [`Buffer`], an [`Svm`], an [`Image`] or a [`Sampler`], or one of [`Local`], [`Null`],
+/// [`Bytes`], [`SvmPointer`] and [`Untyped`].
 pub trait Argument {
     #[doc(hidden)]
     fn describe(&self) -> Described<'_>;
@@ -21,6 +21,8 @@ pub(super) enum Payload<'a> {
     /// Local memory of this size, or a null pointer.
     Size(usize),
     Memory(&'a Arc<Memory>),
+    /// An address in shared virtual memory.
+    Pointer(&'a Arc<Memory>, usize),
     Sampler(&'a Sampler),
 }
 
@@ -61,6 +63,8 @@ arguments! {
     [T: Element] T: |self| Class::Value(T::TYPE), Payload::Bytes(bytemuck::bytes_of(self));
     [] Bytes<'_>: |self| Class::Value(None), Payload::Bytes(self.0);
     [T: Element] &Buffer<T>: |self| Class::Buffer(T::TYPE), Payload::Memory(&self.memory);
+    [T: Element] &Svm<T>: |self| Class::Buffer(T::TYPE), Payload::Pointer(&self.memory, self.start);
+    [T: Element] SvmPointer<'_, T>: |self| Class::Buffer(T::TYPE), Payload::Pointer(self.memory, self.address);
     [] Null: |self| Class::Buffer(None), Payload::Size(size_of::<usize>());
     [T: Element] Local<T>: |self| Class::Local(T::TYPE), Payload::Size(self.0.saturating_mul(size_of::<T>()));
     [] &Image: |self| Class::Image, Payload::Memory(&self.memory);

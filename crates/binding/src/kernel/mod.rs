@@ -2,6 +2,7 @@
 
 mod argument;
 mod parameter;
+mod sub_groups;
 
 pub use argument::{Argument, Arguments, Bytes, Local, Null, Untyped};
 pub use parameter::Parameter;
@@ -10,7 +11,7 @@ use crate::api::call;
 use crate::handle::{Handle, kind, raw_access};
 use crate::info::{device_queries, queries, query};
 use crate::queue::Shared;
-use crate::{Error, ErrorKind, Memory, Result, Sampler};
+use crate::{AnySvm, Error, ErrorKind, Memory, Result, Sampler};
 use argument::{Described, Payload};
 use parameter::{Class, Fit};
 use std::cell::Cell;
@@ -29,10 +30,11 @@ use std::sync::Arc;
 /// ```
 #[derive(Debug)]
 pub struct Kernel {
-    handle: Handle<kind::Kernel>,
+    pub(crate) handle: Handle<kind::Kernel>,
     name: String,
     parameters: Option<Vec<Parameter>>,
     slots: Vec<Slot>,
+    indirect: Vec<Arc<Memory>>,
     /// Whether every argument is set and has reached the driver. Being a cell, it also keeps the kernel from `Sync`.
     complete: Cell<bool>,
 }
@@ -55,7 +57,15 @@ enum Held {
     Bytes(Vec<u8>),
     Size(usize),
     Memory(Arc<Memory>),
+    Pointer(Arc<Memory>, usize),
     Sampler(Sampler),
+}
+
+impl Held {
+    #[inline]
+    fn memory(&self) -> Option<&Arc<Memory>> {
+        if let Self::Memory(memory) | Self::Pointer(memory, _) = self { Some(memory) } else { None }
+    }
 }
 
 impl Kernel {
@@ -68,7 +78,7 @@ impl Kernel {
             Slot { class, held: Held::Nothing, deferred: Cell::new(false) }
         };
         let slots = (0..count as usize).map(slot).collect();
-        Ok(Self { handle, name, parameters, slots, complete: Cell::new(false) })
+        Ok(Self { handle, name, parameters, slots, indirect: Vec::new(), complete: Cell::new(false) })
     }
 
     pub fn name(&self) -> &str {
@@ -127,6 +137,7 @@ impl Kernel {
         slot.deferred.set(deferred);
         slot.held = match payload {
             Payload::Memory(memory) => Held::Memory(memory.clone()),
+            Payload::Pointer(memory, address) => Held::Pointer(memory.clone(), address),
             Payload::Sampler(sampler) => Held::Sampler(sampler.clone()),
             Payload::Bytes(bytes) if deferred => Held::Bytes(bytes.to_vec()),
             Payload::Size(size) if deferred => Held::Size(size),
@@ -134,6 +145,29 @@ impl Kernel {
             _ => Held::Passed,
         };
         Ok(())
+    }
+
+    /// Names all the shared virtual memory that the kernel reaches through stored pointers, and keeps it alive.
+    pub fn set_indirect(&mut self, arrays: &[&dyn AnySvm]) -> Result<()> {
+        let pointers: Vec<_> = arrays.iter().map(|array| array.untyped()).collect();
+        pointers.iter().try_for_each(|pointer| pointer.memory.handle.raw_for(self.api()).map(drop))?;
+        let addresses: Vec<_> = pointers.iter().map(|pointer| pointer.address).collect();
+        let (size, start) = (size_of_val(&addresses[..]), crate::api::list(&addresses).1.cast());
+        // SAFETY: the list has that size, and each address is an allocation of this driver's.
+        unsafe {
+            call!(self.api(), clSetKernelExecInfo(self.raw(), opencl_sys::CL_KERNEL_EXEC_INFO_SVM_PTRS, size, start))?
+        };
+        self.indirect = pointers.iter().map(|pointer| pointer.memory.clone()).collect();
+        Ok(())
+    }
+
+    /// All the memory that a launch would use.
+    pub(crate) fn memory(&self) -> impl Iterator<Item = &Arc<Memory>> {
+        self.slots.iter().filter_map(|slot| slot.held.memory()).chain(&self.indirect)
+    }
+
+    pub(crate) fn samplers(&self) -> impl Iterator<Item = &Sampler> {
+        self.slots.iter().filter_map(|slot| if let Held::Sampler(sampler) = &slot.held { Some(sampler) } else { None })
     }
 
     /// # Safety
@@ -147,6 +181,14 @@ impl Kernel {
             Payload::Memory(memory) => {
                 handle = memory.handle.raw_for(self.api())?;
                 (size_of_val(&handle), (&raw const handle).cast())
+            }
+            Payload::Pointer(memory, address) => {
+                memory.handle.raw_for(self.api())?;
+                let (api, pointer) = (self.api(), std::ptr::with_exposed_provenance(address));
+                // SAFETY: the caller's promise, and the address is in an allocation of this driver's.
+                return unsafe {
+                    call!(api, clSetKernelArgSVMPointer(self.raw(), index as u32, pointer), "{}", self.label(index))
+                };
             }
             Payload::Sampler(sampler) => {
                 handle = sampler.0.raw_for(self.api())?;
@@ -176,10 +218,11 @@ impl Kernel {
             unsafe { self.pass_deferred()? };
         }
         for (index, slot) in self.slots.iter().enumerate() {
-            if let Held::Memory(memory) = &slot.held {
+            if let Some(memory) = slot.held.memory() {
                 memory.note_launch(queue).map_err(|error| self.unusable(index, &error))?;
             }
         }
+        self.indirect.iter().try_for_each(|memory| memory.note_launch(queue))?;
         self.handle.raw_for(queue.handle.api)
     }
 
@@ -193,6 +236,7 @@ impl Kernel {
                 Held::Bytes(bytes) => Payload::Bytes(bytes),
                 Held::Size(size) => Payload::Size(*size),
                 Held::Memory(memory) => Payload::Memory(memory),
+                Held::Pointer(memory, address) => Payload::Pointer(memory, *address),
                 Held::Sampler(sampler) => Payload::Sampler(sampler),
             };
             if slot.deferred.get() {

@@ -74,12 +74,15 @@ impl Class {
     #[inline]
     pub(super) fn takes(self, argument: Self, size: usize) -> Fit {
         let fits = match (self, argument) {
-            (Self::Value(Some(wanted)), Self::Value(Some(given))) => wanted == given,
+            (Self::Value(Some(wanted)), Self::Value(Some(given))) => {
+                wanted.scalar.takes(given.scalar) && wanted.lanes == given.lanes
+            }
             // A name that we do not know may be a `typedef` of `sampler_t`.
             (Self::Value(None), Self::Value(_) | Self::Sampler) if size == size_of::<usize>() => return Fit::Unknown,
             (Self::Buffer(Some(wanted)), Self::Buffer(Some(given)))
             | (Self::Local(Some(wanted)), Self::Local(Some(given))) => {
-                wanted.scalar == given.scalar && (wanted.lanes == given.lanes || wanted.lanes == 1 || given.lanes == 1)
+                wanted.scalar.takes(given.scalar)
+                    && (wanted.lanes == given.lanes || wanted.lanes == 1 || given.lanes == 1)
             }
             _ => std::mem::discriminant(&self) == std::mem::discriminant(&argument),
         };

@@ -2,7 +2,7 @@
 
 use super::{Memory, flags_with};
 use crate::api::create;
-use crate::handle::Handle;
+use crate::handle::{Handle, kind};
 use crate::{Context, Element, Error, MemoryFlags, Result};
 use opencl_sys::{CL_BUFFER_CREATE_TYPE_REGION, cl_buffer_region};
 use std::marker::PhantomData;
@@ -25,7 +25,7 @@ impl<T: Element> Buffer<T> {
         BufferBuilder::new(context).copy_of(elements)
     }
 
-    fn new(memory: Arc<Memory>) -> Self {
+    pub(crate) fn new(memory: Arc<Memory>) -> Self {
         const { assert!(size_of::<T>() > 0, "a buffer's element must have a size") };
         Self { memory, element: PhantomData }
     }
@@ -151,16 +151,23 @@ impl<'a> BufferBuilder<'a> {
     /// # Safety
     /// `host` has `len` elements, for as long as `usage` needs them.
     unsafe fn create<T: Element>(self, len: usize, usage: MemoryFlags, host: *mut T) -> Result<Buffer<T>> {
+        // SAFETY: the caller's promise.
+        let handle = unsafe { self.handle(len, usage, host)? };
+        Ok(Buffer::new(Memory::whole(handle, len * size_of::<T>())))
+    }
+
+    /// # Safety
+    /// As for `create`.
+    pub(super) unsafe fn handle<T>(self, len: usize, usage: MemoryFlags, host: *mut T) -> Result<Handle<kind::Memory>> {
         let (api, flags) = (self.context.api(), flags_with(self.flags, usage)?);
         let size =
             len.checked_mul(size_of::<T>()).ok_or_else(|| Error::refused(format!("{len} elements are too many")))?;
         // SAFETY: the caller's promise, and the buffer comes with one reference.
-        let handle = unsafe {
+        unsafe {
             let context = self.context.raw();
             let raw =
                 create!(api, clCreateBuffer(context, flags.bits(), size, host.cast()), "{size} bytes, flags [{flags}]");
-            Handle::adopt(api, raw?)
-        };
-        Ok(Buffer::new(Memory::whole(handle, size)))
+            Ok(Handle::adopt(api, raw?))
+        }
     }
 }

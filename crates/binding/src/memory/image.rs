@@ -2,8 +2,8 @@
 
 use super::{Memory, flags_with};
 use crate::api::create;
-use crate::handle::Handle;
-use crate::info::queries;
+use crate::handle::{Handle, kind};
+use crate::info::{queries, query};
 use crate::{Buffer, ChannelOrder, ChannelType, Context, Element, Error, MemoryFlags, MemoryType, Result, Version};
 use opencl_sys::{cl_image_desc, cl_image_format, cl_mem};
 use std::ffi::c_void;
@@ -154,6 +154,44 @@ impl Image {
         unsafe { Self::create(context, MemoryFlags::empty(), format, shape, null_mut(), Some(buffer)) }
     }
 
+    /// An `image2d_t` over the memory of a buffer, in rows of `width` pixels: `cl_khr_image2d_from_buffer`.
+    pub fn over_rows<T: Element>(
+        context: &Context,
+        format: ImageFormat,
+        buffer: &Buffer<T>,
+        width: usize,
+    ) -> Result<Self> {
+        let height = buffer.bytes.len().checked_div(packed_size(format, Shape::D1(width))?.1).unwrap_or(0);
+        // SAFETY: there is no host pointer.
+        unsafe {
+            Self::create(context, MemoryFlags::empty(), format, Shape::D2(width, height), null_mut(), Some(buffer))
+        }
+    }
+
+    /// An image whose format and shape the driver has chosen.
+    pub(crate) fn described_by_driver(handle: Handle<kind::Memory>) -> Result<Self> {
+        let (api, raw) = (handle.api, handle.raw);
+        let [order, channel] = query!(api, clGetImageInfo(raw), CL_IMAGE_FORMAT)?;
+        let (x, y) =
+            (query!(api, clGetImageInfo(raw), CL_IMAGE_WIDTH)?, query!(api, clGetImageInfo(raw), CL_IMAGE_HEIGHT)?);
+        let layers = || query!(api, clGetImageInfo(raw), CL_IMAGE_ARRAY_SIZE);
+        let shape = match query!(api, clGetMemObjectInfo(raw), CL_MEM_TYPE)? {
+            MemoryType::IMAGE1D_ARRAY => Shape::D1Array(x, layers()?),
+            MemoryType::IMAGE2D => Shape::D2(x, y),
+            MemoryType::IMAGE2D_ARRAY => Shape::D2Array(x, y, layers()?),
+            MemoryType::IMAGE3D => Shape::D3(x, y, query!(api, clGetImageInfo(raw), CL_IMAGE_DEPTH)?),
+            _ => Shape::D1(x),
+        };
+        let format = ImageFormat::new(ChannelOrder(order), ChannelType(channel));
+        let (pixel_size, size) = packed_size(format, shape)?;
+        Self { memory: Memory::whole(handle, size), format, shape, pixel_size }.checked()
+    }
+
+    /// Every transfer is sized by our idea of a pixel, and the driver moves as many bytes as it sees fit.
+    fn checked(self) -> Result<Self> {
+        check_size(self.pixel_size, self.element_size()?).map(|()| self)
+    }
+
     /// # Safety
     /// `host` suits `flags`.
     unsafe fn create(
@@ -170,7 +208,9 @@ impl Image {
             cl_image_format { image_channel_order: format.order.0, image_channel_data_type: format.channel.0 };
         let mut descriptor = shape.descriptor();
         if let Some(buffer) = over {
-            descriptor.image_type = MemoryType::IMAGE1D_BUFFER.0;
+            if let Shape::D1(_) = shape {
+                descriptor.image_type = MemoryType::IMAGE1D_BUFFER.0;
+            }
             descriptor.buffer = buffer.handle.raw_for(api)?;
         }
         let values = || format!("{shape:?}, {format}, flags [{flags}]");
@@ -178,7 +218,7 @@ impl Image {
         // SAFETY: the caller's promise, and the image comes with one reference.
         let handle = unsafe {
             let raw: Result<cl_mem> = match shape {
-                Shape::D2(x, y) if is_old => {
+                Shape::D2(x, y) if is_old && over.is_none() => {
                     create!(api, clCreateImage2D(context, bits, &raw_format, x, y, 0, host), "{}", values())
                 }
                 Shape::D3(x, y, z) if is_old => {
@@ -192,10 +232,7 @@ impl Image {
             Some(buffer) => Arc::new(Memory { handle, usage: buffer.usage.clone(), bytes: buffer.bytes.clone() }),
             None => Memory::whole(handle, size),
         };
-        let image = Self { memory, format, shape, pixel_size };
-        // Every transfer is sized by ours, and the driver moves as many bytes as it sees fit.
-        check_size(pixel_size, image.element_size()?)?;
-        Ok(image)
+        Self { memory, format, shape, pixel_size }.checked()
     }
 
     pub fn format(&self) -> ImageFormat {

@@ -3,11 +3,13 @@
 mod buffer;
 mod image;
 mod mapping;
+mod svm;
 mod usage;
 
 pub use buffer::{Buffer, BufferBuilder};
 pub use image::{Image, ImageFormat, Region, Shape};
 pub use mapping::{Mapping, MappingMut};
+pub use svm::{AnySvm, AtomicElement, Atomics, Grain, Svm, SvmPointer};
 pub(crate) use usage::{Claim, Purpose};
 
 use crate::api::call;
@@ -30,7 +32,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    fn whole(handle: Handle<kind::Memory>, size: usize) -> Arc<Self> {
+    pub(crate) fn whole(handle: Handle<kind::Memory>, size: usize) -> Arc<Self> {
         Arc::new(Self { handle, usage: Arc::default(), bytes: 0..size })
     }
 

@@ -5,8 +5,9 @@
 //! which queues have used it, so that a new mapping can wait for them.
 
 use super::Memory;
+use super::svm::Allocation;
 use crate::queue::{Shared, Timeline};
-use crate::{Error, Result, lock};
+use crate::{Error, Result, Status, lock};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -24,6 +25,32 @@ pub(crate) struct Usage {
     /// The address of a member of `timelines` while nothing is mapped, or zero. A launch on it has nothing to record.
     recent: AtomicUsize,
     state: Mutex<State>,
+    /// Shared virtual memory, which no command keeps alive.
+    allocation: Option<Arc<Allocation>>,
+}
+
+impl Usage {
+    pub(super) fn owning(allocation: Allocation) -> Self {
+        Self { recent: AtomicUsize::new(0), state: Mutex::default(), allocation: Some(Arc::new(allocation)) }
+    }
+}
+
+impl Drop for Usage {
+    fn drop(&mut self) {
+        let Some(allocation) = &self.allocation else { return };
+        for timeline in &lock(&self.state).timelines {
+            // If the driver will not say when the commands have ended, the memory is never freed.
+            let kept = std::mem::ManuallyDrop::new(allocation.clone());
+            let let_go = move |_| drop(std::mem::ManuallyDrop::into_inner(kept));
+            drop(timeline.marker().and_then(|marker| match marker.status()? {
+                status if status.has_ended() => {
+                    let_go(status);
+                    Ok(())
+                }
+                _ => marker.on(Status::Complete, let_go),
+            }));
+        }
+    }
 }
 
 #[derive(Debug, Default)]

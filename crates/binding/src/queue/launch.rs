@@ -1,7 +1,7 @@
 //! Launching kernels.
 
 use super::{Mode, Queue};
-use crate::api::call;
+use crate::api::{call, checked};
 use crate::{Kernel, Result};
 use std::fmt;
 
@@ -41,6 +41,13 @@ impl<const N: usize> NdRange<N> {
         }
         self
     }
+
+    /// The offset, the global size and the local size, as C takes them.
+    #[inline]
+    pub(super) fn lists(&self) -> [*const usize; 3] {
+        let start = |sizes: &Option<[usize; N]>| sizes.as_ref().map_or(std::ptr::null(), |sizes| sizes.as_ptr());
+        [start(&self.offset), self.global.as_ptr(), start(&self.local)]
+    }
 }
 
 impl From<usize> for NdRange<1> {
@@ -64,6 +71,27 @@ impl<const N: usize> fmt::Display for NdRange<N> {
 }
 
 impl<M: Mode> Queue<M> {
+    /// The size of work-groups that the driver would choose for a launch. The kernel's arguments must be set.
+    ///
+    /// It needs OpenCL 3.1 or `cl_khr_suggested_local_work_size`.
+    pub fn suggested_group<const N: usize>(&self, kernel: &Kernel, range: impl Into<NdRange<N>>) -> Result<[usize; N]> {
+        let (api, range, mut group) = (self.api(), range.into(), [0; N]);
+        let ([offset, global, _], raw) = (range.lists(), kernel.handle.raw_for(api)?);
+        // SAFETY: the extension's function is the same as the later one, and each list has `N` entries.
+        unsafe {
+            let function = api
+                .clGetKernelSuggestedLocalWorkSize
+                .or_else(|| api.extension(c"clGetKernelSuggestedLocalWorkSizeKHR"));
+            checked(
+                "clGetKernelSuggestedLocalWorkSize",
+                function,
+                |suggest| suggest(self.raw(), raw, N as u32, offset, global, group.as_mut_ptr()),
+                || format!("`{}`, {range}", kernel.name()),
+            )?;
+        }
+        Ok(group)
+    }
+
     /// Runs a kernel with the arguments that it has now.
     ///
     /// # Safety
@@ -74,8 +102,7 @@ impl<M: Mode> Queue<M> {
     #[inline]
     pub unsafe fn launch<const N: usize>(&self, kernel: &Kernel, range: impl Into<NdRange<N>>) -> Result<M::Event> {
         let range = range.into();
-        let start = |sizes: &Option<[usize; N]>| sizes.as_ref().map_or(std::ptr::null(), |sizes| sizes.as_ptr());
-        let (offset, global, local) = (start(&range.offset), range.global.as_ptr(), start(&range.local));
+        let [offset, global, local] = range.lists();
         // SAFETY: the caller's promises, and each list has `N` entries.
         unsafe {
             let raw = kernel.ready_for(&self.shared)?;

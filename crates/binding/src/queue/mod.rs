@@ -1,12 +1,14 @@
 //! Command queues.
 
 mod buffers;
+mod command_buffer;
 mod images;
 mod launch;
 mod timeline;
 mod transfer;
 
 pub use buffers::Layout;
+pub use command_buffer::{CommandBuffer, Recorder};
 pub use images::Color;
 pub use launch::NdRange;
 pub(crate) use timeline::Timeline;

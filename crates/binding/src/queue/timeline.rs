@@ -48,13 +48,18 @@ impl Timeline {
         matches!(&*lock(&self.0), Tail::Ended(marker) if marker.status().is_ok_and(crate::Status::has_ended))
     }
 
+    /// An event that ends after the commands so far.
+    pub fn marker(&self) -> Result<Event> {
+        let tail = lock(&self.0).clone();
+        match tail {
+            Tail::Open(queue) => mark(&queue),
+            Tail::Ended(marker) => Ok(marker),
+        }
+    }
+
     /// Blocks until the commands so far have ended, well or not.
     pub fn wait(&self) -> Result<()> {
-        let tail = lock(&self.0).clone();
-        let marker = match tail {
-            Tail::Open(queue) => mark(&queue)?,
-            Tail::Ended(marker) => marker,
-        };
+        let marker = self.marker()?;
         marker.wait().or_else(|error| if marker.status()?.has_ended() { Ok(()) } else { Err(error) })
     }
 }

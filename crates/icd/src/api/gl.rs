@@ -9,6 +9,8 @@ use std::sync::Arc;
 
 const EXTENSION: &str = "cl_khr_gl_sharing";
 
+type Objects = Vec<Arc<GlObject>>;
+
 /// The properties of contexts that the extension adds.
 pub const PROPERTIES: [cl_context_properties; 5] =
     [CL_GL_CONTEXT_KHR, CL_EGL_DISPLAY_KHR, CL_GLX_DISPLAY_KHR, CL_WGL_HDC_KHR, CL_CGL_SHAREGROUP_KHR];
@@ -130,7 +132,7 @@ handover!(clEnqueueAcquireGLObjects, acquire, CL_COMMAND_ACQUIRE_GL_OBJECTS);
 handover!(clEnqueueReleaseGLObjects, release, CL_COMMAND_RELEASE_GL_OBJECTS);
 
 /// It is `None` for an empty list, which any queue accepts.
-fn listed(queue: &Queue, count: u32, list: In<cl_mem>) -> Result<Option<(&ShareGroup, Vec<Arc<GlObject>>)>> {
+fn listed(queue: &Queue, count: u32, list: In<cl_mem>) -> Result<Option<(&ShareGroup, Objects)>> {
     let listed = objects::<Memory>(list.list(count)?)?;
     if listed.is_empty() {
         return Ok(None);
