@@ -31,13 +31,6 @@ fn range(ty: Scalar) -> (i128, i128) {
     if ty.is_signed() { (-count / 2, count / 2 - 1) } else { (0, count - 1) }
 }
 
-const SMALLEST_NORMAL_HALF: f64 = 1.0 / 16384.0;
-const SMALLEST_HALF: f64 = SMALLEST_NORMAL_HALF / 1024.0;
-const FLOAT_EXPONENT: i64 = 0x7F80_0000;
-/// How many more bits a `float` has after the point than a `half`, and how much larger its exponent's bias is.
-const EXTRA_BITS: i64 = 13;
-const EXTRA_BIAS: i64 = 112;
-
 impl Number<'_> {
     fn convert(self, op: Convert, ty: Scalar) -> Self {
         self.emitter.op(Op::Convert(op), &[self], ty)
@@ -140,12 +133,18 @@ impl Number<'_> {
         (truncated.bits() | truncated.to(Double).ne(self).to(UInt)).reinterpret(Float)
     }
 
-    /// Rounds a `float` by adding a power of two that pushes the unwanted bits out.
     pub(super) fn nearest_half(self) -> Self {
-        let size = self.abs().min(65536.0);
-        let pusher = ((size.max(SMALLEST_NORMAL_HALF).bits() & FLOAT_EXPONENT) + (EXTRA_BITS << 23)).reinterpret(Float);
-        let rounded = (size + pusher) - pusher;
-        rounded.unless(rounded.eq(65536.0), f64::INFINITY).copysign(self).retyped(Half)
+        self.unary(Unary::NearestHalf).retyped(Half)
+    }
+
+    /// `fma` of halves. Their product is exact as a `float`, and a sum that is rounded to odd can be rounded again.
+    pub(super) fn fma_of_halves(self, factor: Self, addend: Self) -> Self {
+        let (product, addend) = (self.to(Float) * factor.to(Float), addend.to(Float));
+        let sum = product + addend;
+        let kept = sum - product;
+        let error = (product - (sum - kept)) + (addend - kept);
+        let truncated = sum.reinterpret(Int) + ((sum.reinterpret(Int) ^ error.reinterpret(Int)) >> 31);
+        sum.unless(error.abs().gt(0.0), (truncated | 1).reinterpret(Float)).nearest_half()
     }
 
     /// The bits, as an unsigned integer.
@@ -157,29 +156,10 @@ impl Number<'_> {
     pub fn reinterpret(self, ty: Scalar) -> Self {
         match (self.ty, ty) {
             (from, _) if from == ty => self,
-            (Half, _) => self.encode_half().to(ty),
-            (_, Half) => self.to(UShort).decode_half(),
+            (Half, _) => self.convert(Convert::ToHalf, UShort).to(ty),
+            (_, Half) => self.convert(Convert::FromHalf, Half),
             (from, _) if register(from) == register(ty) => self.to(ty),
             _ => self.convert(Convert::Bitcast, ty),
         }
-    }
-
-    fn encode_half(self) -> Self {
-        let (float, size) = (self.retyped(Float), self.retyped(Float).abs());
-        let shifted = size.bits() >> EXTRA_BITS;
-        // The last bit of 0.5 is worth as much as that of a subnormal half.
-        let subnormal = (size + 0.5).bits() & 0x3FF;
-        let finite = (shifted - (EXTRA_BIAS << 10)).unless(size.lt(SMALLEST_NORMAL_HALF), subnormal);
-        let unsigned = size.lt(f64::INFINITY).select(finite, shifted & 0x7FFF);
-        (unsigned | (float.bits() >> 16 & 0x8000)).retyped(UShort)
-    }
-
-    fn decode_half(self) -> Self {
-        let bits = self.to(Int);
-        let size = bits & 0x7FFF;
-        let bias = size.constant(EXTRA_BIAS << 23).unless(size.ge(0x7C00), (2 * EXTRA_BIAS) << 23);
-        let subnormal = (size.to(Float) * SMALLEST_HALF).reinterpret(Int);
-        let unsigned = ((size << EXTRA_BITS) + bias).unless(size.lt(0x400), subnormal);
-        (unsigned | (bits ^ size) << 16).reinterpret(Float).retyped(Half)
     }
 }

@@ -172,8 +172,7 @@ impl<'e> Number<'e> {
     pub fn fma(self, factor: impl Operand<'e>, addend: impl Operand<'e>) -> Self {
         let operands = [self, factor.beside(self), addend.beside(self)];
         if self.ty == Scalar::Half {
-            let [a, b, c] = operands.map(|operand| operand.to(Scalar::Double));
-            return a.fma(b, c).to(Scalar::Half);
+            return self.fma_of_halves(operands[1], operands[2]);
         }
         self.emitter.op(Op::Fma, &operands, self.ty)
     }

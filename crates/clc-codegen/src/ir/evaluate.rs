@@ -1,6 +1,7 @@
 //! What the arithmetic operations mean, on the bits of one lane.
 
 use super::{Binary, Compare, Convert, Op, Scalar, Unary};
+use half::f16;
 
 fn float(ty: Scalar, bits: u64) -> f64 {
     if ty == Scalar::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
@@ -37,6 +38,7 @@ fn unary(op: Unary, ty: Scalar, a: u64) -> u64 {
         Unary::Ceil => ty.float_bits(libm::ceil(x)),
         Unary::Trunc => ty.float_bits(libm::trunc(x)),
         Unary::Nearest => ty.float_bits(libm::roundeven(x)),
+        Unary::NearestHalf => f16::from_f32(x as f32).to_f32().to_bits().into(),
         Unary::Clz => (a.leading_zeros() - (64 - ty.bits())).into(),
         Unary::Popcount => a.count_ones().into(),
     }
@@ -106,6 +108,12 @@ fn convert(op: Convert, from: Scalar, to: Scalar, a: u64) -> u64 {
         (Convert::FloatToSigned | Convert::Chop, true) => x as i64 as u64,
         (Convert::FloatToUnsigned, false) => (x as u32).into(),
         (Convert::FloatToUnsigned, true) => x as u64,
+        (Convert::FromHalf, _) => match f16::from_bits(a as u16) {
+            half if half.is_nan() => (a & 0x8000) << 16 | 0x7F80_0000 | (a & 0x3FF) << 13,
+            half => half.to_f32().to_bits().into(),
+        },
+        (Convert::ToHalf, _) if x.is_nan() => a >> 16 & 0x8000 | a >> 13 & 0x7FFF,
+        (Convert::ToHalf, _) => f16::from_f32(x as f32).to_bits().into(),
         (Convert::Resize, _) => to.float_bits(x),
     }
 }

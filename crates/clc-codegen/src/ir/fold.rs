@@ -219,6 +219,11 @@ impl Builder {
             (Bitcast, Op::Convert(Bitcast)) | (Narrow, Op::Convert(SignExtend | ZeroExtend | ExtendSmall)) => {
                 Some(args[0])
             }
+            (FromHalf, Op::Convert(ToHalf)) => Some(args[0]),
+            (FromHalf, Op::Binary(Binary::And)) if self.constant(args[1]) == Some(0xFFFF) => {
+                Some(self.convert(op, args[0], ty.scalar))
+            }
+            (ToHalf, Op::Convert(FromHalf)) => Some(self.immediate(Binary::And, args[0], 0xFFFF)),
             (ExtendSmall, Op::Binary(Binary::Add)) => {
                 let (base, addend) = self.displaced(a);
                 let base = base.filter(|&base| base != a && addend.abs() <= 1 << 24)?;

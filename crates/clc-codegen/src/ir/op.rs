@@ -161,6 +161,8 @@ named! {
         FNeg = "fneg", FAbs = "fabs", Sqrt = "sqrt", Floor = "floor", Ceil = "ceil", Trunc = "trunc",
         /// To the nearest integer, ties to even.
         Nearest = "nearest",
+        /// An `F32` to the nearest value that a half can hold, ties to even.
+        NearestHalf = "nearest_half",
         Clz = "clz", Popcount = "popcount",
     }
 }
@@ -252,6 +254,10 @@ named! {
         /// `F32` to `F64` or back.
         Resize = "resize",
         Bitcast = "bitcast",
+        /// The half in the low 16 bits of an `I32`, as an `F32`. Even a signalling NaN keeps its bits.
+        FromHalf = "from_half",
+        /// The reverse, with the upper bits clear. A value that no half holds gives any 16 bits.
+        ToHalf = "to_half",
         /// `SignExtend` of a value that is far from overflow, at about 2^30 or less, for every work-item that uses the result.
         ExtendSmall = "extend_small",
         /// `FloatToSigned`, except that NaN and what is too high give any number.

@@ -67,6 +67,7 @@ impl Function {
             Op::Convert(Convert::SignExtend | Convert::ExtendSmall) => {
                 u64::MAX.unbounded_shl(operand(0).trailing_zeros())
             }
+            Op::Convert(Convert::ToHalf) => 0xFFFF,
             Op::Select => operand(1) | operand(2),
             _ => ones,
         }

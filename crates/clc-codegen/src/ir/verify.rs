@@ -115,6 +115,7 @@ fn is_valid_value(op: Op, args: &[Type], ty: Type) -> bool {
     let suits =
         |is_for_floats: bool, ty: Type| if is_for_floats { ty.scalar.is_float() } else { ty.scalar.is_integer() };
     match (op, args) {
+        (Op::Unary(Unary::NearestHalf), &[a]) => a == ty && ty.scalar == Scalar::F32,
         (Op::Unary(op), &[a]) => a == ty && suits(!matches!(op, Unary::Clz | Unary::Popcount), ty),
         (Op::Binary(op), &[a, b]) => {
             let is_logical = ty == mask && matches!(op, Binary::And | Binary::Or | Binary::Xor);
@@ -148,6 +149,8 @@ fn converts(op: Convert, from: Scalar, to: Scalar) -> bool {
         Convert::Narrow => (from, to) == (Scalar::I64, Scalar::I32),
         Convert::SignedToFloat | Convert::UnsignedToFloat => from.is_integer() && to.is_float(),
         Convert::FloatToSigned | Convert::FloatToUnsigned | Convert::Chop => from.is_float() && to.is_integer(),
+        Convert::FromHalf => (from, to) == (Scalar::I32, Scalar::F32),
+        Convert::ToHalf => (from, to) == (Scalar::F32, Scalar::I32),
         Convert::Resize => from.is_float() && to.is_float() && from != to,
         Convert::Bitcast => from.bits() == to.bits() && from != Scalar::Bool,
     }

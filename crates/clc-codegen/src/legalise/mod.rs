@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod division;
+mod halves;
 mod narrow;
 mod schedule;
 mod shuffles;
@@ -12,6 +13,7 @@ mod transfers;
 use crate::ir::*;
 use crate::opt::rewrite::{Rewrite, Source, emits};
 use crate::opt::{check, sweep};
+use std::cell::OnceCell;
 
 /// What a back end can do. It must have every scalar operation that is not expanded here, all of logic, addition,
 /// floating-point arithmetic, signed comparison and selection on vectors, and `Splat`, `Half`, `Join` and `Shuffle`.
@@ -27,6 +29,8 @@ pub struct Target {
     pub has_lane_shifts: bool,
     /// Dense reads and writes take a mask if their elements have at least this many bytes.
     pub least_masked_bytes: u64,
+    /// Conversions of halves, which may make a NaN quiet, and rounding to them.
+    pub has_halves: bool,
     pub has_gathers: bool,
     pub has_scatters: bool,
     /// `Extract` and `Insert`. Without them, lanes go through memory.
@@ -35,7 +39,9 @@ pub struct Target {
 
 pub fn legalise(function: &Function, target: &Target, lanes: u8) -> Function {
     let is_partial_sum = if lanes > 1 { sums::find_partial_sums(function) } else { Vec::new() };
-    let mut expander = Expander { out: NodeBuilder::like(function), target, is_partial_sum, heights: Vec::new() };
+    let is_mere_operand = OnceCell::new();
+    let mut expander =
+        Expander { out: NodeBuilder::like(function), target, is_partial_sum, is_mere_operand, heights: Vec::new() };
     let results = expander.function(function);
     let mut function = expander.out.finish(&results);
     if lanes > 1 {
@@ -55,6 +61,8 @@ struct Expander<'a> {
     out: NodeBuilder,
     target: &'a Target,
     is_partial_sum: Vec<bool>,
+    /// Found only for a function with halves.
+    is_mere_operand: OnceCell<Vec<bool>>,
     heights: Vec<u32>,
 }
 
@@ -74,6 +82,11 @@ impl Rewrite for Expander<'_> {
             }
             Op::Binary(Binary::Add) if node.ty.is_vector() && !self.is_partial_sum[value.index()] => {
                 [self.sum(source, node)][..].into()
+            }
+            Op::Unary(Unary::NearestHalf) | Op::Convert(Convert::FromHalf | Convert::ToHalf) => {
+                let is_mere = self.is_mere_operand.get_or_init(|| halves::find_mere_operands(source.function));
+                let (may_quieten, a) = (is_mere[value.index()], source.get(&mut self.out, node.args[0]));
+                [self.convert_half(node.op, a, node.ty, may_quieten)][..].into()
             }
             op if op.is_pure() => {
                 let args = source.all(&mut self.out, &node.args);

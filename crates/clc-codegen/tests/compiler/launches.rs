@@ -14,7 +14,7 @@ pub fn finish(launch: &Launch, pieces_at_once: u64) -> Outcome {
     launch.finish()
 }
 
-fn run(kernel: &Arc<Kernel>, range: NdRange, arguments: &[Argument]) -> Outcome {
+pub fn run(kernel: &Arc<Kernel>, range: NdRange, arguments: &[Argument]) -> Outcome {
     finish(&kernel.prepare(&range, arguments).unwrap(), 7)
 }
 
@@ -22,7 +22,7 @@ pub fn recipes() -> impl Iterator<Item = Recipe> {
     Backend::ALL.into_iter().filter(|backend| backend.is_available()).map(Recipe::best).chain([Recipe::QUICK])
 }
 
-fn on_each_backend(source: &str) -> impl Iterator<Item = Arc<Kernel>> {
+pub fn on_each_backend(source: &str) -> impl Iterator<Item = Arc<Kernel>> {
     recipes().map(|recipe| Kernel::with_recipe(lower(source), Some(recipe)))
 }
 

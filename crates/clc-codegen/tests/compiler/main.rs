@@ -2,6 +2,7 @@
 
 mod files;
 mod generator;
+mod halves;
 mod launches;
 mod random;
 mod sub_groups;

@@ -21,6 +21,7 @@ pub const TARGET: Target = Target {
     has,
     has_lane_shifts: false,
     least_masked_bytes: u64::MAX,
+    has_halves: false,
     has_gathers: false,
     has_scatters: false,
     has_lane_moves: true,

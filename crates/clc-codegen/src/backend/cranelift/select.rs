@@ -340,6 +340,7 @@ impl<'f> Selector<'_, 'f> {
             Unary::Ceil => ins.ceil(a),
             Unary::Trunc => ins.trunc(a),
             Unary::Nearest => ins.nearest(a),
+            Unary::NearestHalf => unreachable!("{op:?} is not legal"),
             Unary::Clz => ins.clz(a),
             Unary::Popcount => ins.popcnt(a),
         }
@@ -408,6 +409,7 @@ impl<'f> Selector<'_, 'f> {
         use Convert::*;
         match (op, ty.is_vector()) {
             (Bitcast, _) => self.cast(a, ty),
+            (FromHalf | ToHalf, _) => unreachable!("{op:?} is not legal"),
             (SignExtend | ExtendSmall, false) => self.ins().sextend(ty, a),
             (SignExtend | ExtendSmall, true) => self.ins().swiden_low(a),
             (ZeroExtend, false) => self.ins().uextend(ty, a),

@@ -175,6 +175,9 @@ impl Selector<'_> {
                 let (code, frame) = (self.register(node.args[0]), self.register(node.args[1]));
                 self.invoke(code, frame, preserving);
             }
+            Op::Unary(Unary::NearestHalf) | Op::Convert(Convert::FromHalf | Convert::ToHalf) => {
+                self.convert_half(value, node)
+            }
             Op::Bits if !self.function.ty(node.args[0]).is_vector() => self.scalar(value, node),
             Op::Bits => self.mask_bits(value, node),
             _ if !node.ty.is_vector() => self.scalar(value, node),

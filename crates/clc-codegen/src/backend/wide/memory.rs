@@ -78,8 +78,13 @@ impl Selector<'_> {
         };
     }
 
-    /// Packs the low bytes within each half of an AVX2 register, and then puts the halves together.
     fn write_narrow(&mut self, memory: Arg, value: VReg, size: u8) {
+        let packed = Arg::Use(self.pack_narrow(value, size), 16);
+        self.emit(if size == 1 { VEX_Vmovq_xmmm64_xmm } else { VEX_Vmovups_xmmm128_xmm }, &[memory, packed]);
+    }
+
+    /// Packs the low bytes within each half of an AVX2 register, and then puts the halves together.
+    pub fn pack_narrow(&mut self, value: VReg, size: u8) -> VReg {
         let low_bytes = self.pool((0..32).map(|byte| (byte % 16 / size * 4 + byte % size) % 16).collect());
         let halves = self.compute(Vpshufb, &[Arg::Use(value, 32), Arg::Memory(low_bytes)]);
         let (order, packed) = (
@@ -87,10 +92,7 @@ impl Selector<'_> {
             self.temporary(RegClass::Vector),
         );
         self.emit(VEX_Vpermd_ymm_ymm_ymmm256, &[Arg::Def(packed, 32), Arg::Use(order, 32), halves]);
-        self.emit(
-            if size == 1 { VEX_Vmovq_xmmm64_xmm } else { VEX_Vmovups_xmmm128_xmm },
-            &[memory, Arg::Use(packed, 16)],
-        );
+        packed
     }
 
     /// Without a result, it scatters. Either clears its mask, so it gets a copy.

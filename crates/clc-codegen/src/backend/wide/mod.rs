@@ -5,6 +5,7 @@
 
 mod control;
 mod encode;
+mod halves;
 mod masks;
 mod memory;
 mod operands;
@@ -25,6 +26,7 @@ pub const AVX2: Target = Target {
     has: |op, ty, from| has(op, ty, from, false),
     has_lane_shifts: true,
     least_masked_bytes: 4,
+    has_halves: true,
     has_gathers: true,
     has_scatters: false,
     has_lane_moves: false,
@@ -43,6 +45,7 @@ pub fn is_available(is_512: bool) -> bool {
     use std::arch::is_x86_feature_detected as has;
     let has_avx2 = has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt");
     has_avx2
+        && has!("f16c")
         && (!is_512
             || (has!("avx512f") && has!("avx512bw") && has!("avx512cd") && has!("avx512dq") && has!("avx512vl")))
 }

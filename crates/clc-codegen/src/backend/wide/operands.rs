@@ -219,8 +219,14 @@ impl<'a> Selector<'a> {
 
     /// The address of a plain load that the present node can do itself.
     pub fn loaded_from(&self, value: Value) -> Option<Value> {
+        self.read_from(value, 4..=8)
+    }
+
+    /// The same, for elements of these sizes.
+    pub fn read_from(&self, value: Value, sizes: std::ops::RangeInclusive<u64>) -> Option<Value> {
         let read = &self.function[Value(value.0.checked_sub(1)?)];
-        let is_plain = matches!(read.op, Op::Read(transfer) if transfer.is_dense() && transfer.element.size() >= 4);
+        let is_plain =
+            matches!(read.op, Op::Read(transfer) if transfer.is_dense() && sizes.contains(&transfer.element.size()));
         let is_close =
             self.is_private(value) && self.usage[value.index()].stretch == self.usage[self.user.index()].stretch;
         (is_plain && is_close && self.function.constant(read.args[1]) == Some(1)).then(|| read.args[0])

@@ -143,6 +143,7 @@ impl Selector<'_> {
             Unary::Floor => (rounding, Some(byte(9))),
             Unary::Ceil => (rounding, Some(byte(10))),
             Unary::Trunc => (rounding, Some(byte(11))),
+            Unary::NearestHalf => unreachable!("it is a conversion"),
             Unary::Clz => (&[Vplzcntd, Vplzcntq], None),
             Unary::Popcount => (&[Vpopcntd, Vpopcntq], None),
         };

@@ -178,7 +178,7 @@ pub fn call<'e>(call: &Call<'_, 'e>) -> Option<Parts<'e>> {
         "rint" => call.each(|[x]| x.rint()),
         "round" => call.each_widened(|[x]| representation::round(x)),
         "fma" => call.each(|[x, y, z]| x.fma(y, z)),
-        // Rounding only once to a `half` takes doubles, and `mad` need not.
+        // Rounding only once to a `half` takes a dozen operations, and `mad` need not.
         "mad" => call.each_widened(|[x, y, z]| x.fma(y, z)),
         "divide" => call.each(|[x, y]| x / y),
         "recip" => call.each(|[x]| 1.0 / x),
