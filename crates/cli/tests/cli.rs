@@ -54,10 +54,21 @@ fn driver() -> String {
 #[test]
 fn the_conformance_suite_passes_under_every_profile() {
     for profile in cranecl(&["profile", "list"]).succeeds().lines() {
-        let report = cranecl(&["conformance", "--device", &format!("{profile},{profile}")]).succeeds();
+        let devices = format!("--device={profile},{profile}");
+        let report = cranecl(&["conformance", &devices, "--skip=opengl/"]).succeeds();
         // A single core cannot be split, and the processor lacks nothing else.
         assert!(profile != "cpu" || report.matches("skipped:").count() <= 1, "{report}");
     }
+}
+
+#[test]
+fn sharing_with_opengl_passes_on_mesa_under_glx_and_egl() {
+    let mut command = Command::new("xvfb-run");
+    command.args(["--auto-servernum", env!("CARGO_BIN_EXE_cranecl"), "conformance", "opengl/"]);
+    let output =
+        command.env("LIBGL_ALWAYS_SOFTWARE", "1").output().expect("xvfb-run is needed, as .ci/run installs it");
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && !report.contains("skipped:"), "{output:?}");
 }
 
 #[test]

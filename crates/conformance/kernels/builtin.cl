@@ -95,3 +95,46 @@ TEST {
     CHECK(isinf(vload_half(4, halves)) && vload_half(5, halves) == 0x1p-24f && signbit(vload_half(6, halves)));
     CHECK(vload_half(7, halves) == id && vloada_half3(2, halves).z == 3 && vload_half(8, halves) == 1);
 }
+
+//! test integer_dot_products
+//! needs __opencl_c_integer_dot_product_input_4x8bit
+//! options -cl-std=CL3.0
+TEST {
+    uchar4 u = (uchar4)(255, 200, 3, id);
+    char4 s = (char4)(-128, 127, -1, id);
+    CHECK(dot(u, u) == 105034 + id * id && dot(s, s) == 32514 + id * id);
+    CHECK(dot(u, s) == id * id - 7243 && dot(s, u) == id * id - 7243);
+    CHECK(dot_acc_sat(u, u, 5u) == 105039 + id * id && dot_acc_sat(u, u, UINT_MAX - 9) == UINT_MAX);
+    CHECK(dot_acc_sat(s, s, INT_MAX - 9) == INT_MAX && dot_acc_sat(u, s, INT_MIN) == INT_MIN + max(id * id - 7243, 0));
+}
+
+//! test packed_dot_products
+//! needs __opencl_c_integer_dot_product_input_4x8bit_packed
+//! options -cl-std=CL3.0
+TEST {
+    uint a = 0xff800200 + id, b = 0x01ff8003;
+    CHECK(dot_4x8packed_uu_uint(a, b) == 33151 + 3 * id && dot_4x8packed_ss_int(a, b) == 3 * id - 129);
+    CHECK(dot_4x8packed_us_int(a, b) == 3 * id - 129 && dot_4x8packed_su_int(a, b) == 3 * id - 32385);
+    CHECK(dot_acc_sat_4x8packed_uu_uint(a, b, UINT_MAX - 9) == UINT_MAX && dot_acc_sat_4x8packed_us_int(a, b, 129) == 3 * id);
+    CHECK(dot_acc_sat_4x8packed_su_int(a, b, INT_MIN + 9) == INT_MIN && dot_acc_sat_4x8packed_ss_int(a, a, INT_MAX) == INT_MAX);
+}
+
+//! test bit_fields_chosen_at_run_time
+//! needs cl_khr_extended_bit_ops
+TEST {
+    uint offset = id % 29, count = id % 4, ones = (1u << count) - 1;
+    CHECK(bitfield_insert(0u, UINT_MAX, offset, count) == ones << offset);
+    CHECK(bitfield_extract_unsigned(0x9abcdef1, offset, count) == (0x9abcdef1 >> offset & ones));
+    CHECK(bitfield_extract_signed(ones << offset, offset, count) == -(count > 0));
+}
+
+//! test work_group_votes
+//! needs __opencl_c_work_group_collective_functions
+//! options -cl-std=CL3.0
+//! group 48
+TEST {
+    CHECK(work_group_all(2 + zero));
+    CHECK(!work_group_all(get_local_id(0) != 47));
+    CHECK(!work_group_any(id == 60 ? -5 : 0) == (id < 48));
+    for (int from = 0; from < 48; from += 20) CHECK(work_group_broadcast(id, from) == id / 48 * 48 + from);
+}

@@ -47,8 +47,13 @@ pub struct Rig {
 }
 
 /// Extensions that a program must enable before it uses them.
-const PRAGMAS: [&str; 4] =
-    ["cl_khr_fp64", "cl_khr_byte_addressable_store", "cl_khr_int64_base_atomics", "cl_khr_3d_image_writes"];
+const PRAGMAS: [&str; 5] = [
+    "cl_khr_fp16",
+    "cl_khr_fp64",
+    "cl_khr_byte_addressable_store",
+    "cl_khr_int64_base_atomics",
+    "cl_khr_3d_image_writes",
+];
 
 impl Rig {
     pub fn new(device: &Device, context: Context) -> Result<Self> {
@@ -70,6 +75,10 @@ impl Rig {
         }
         let has_feature = || self.device.opencl_c_features().is_ok_and(|all| all.iter().any(|it| it.name == name));
         needs(self.device.has_extension(name)? || has_feature(), name)
+    }
+
+    pub fn needs_images(&self) -> Result<()> {
+        needs(self.device.image_support()?, "images")
     }
 
     pub fn needs_group(&self, kernel: &Kernel, size: [usize; 3]) -> Result<()> {
@@ -99,6 +108,12 @@ impl Rig {
     /// The kernel `k` of a source.
     pub fn kernel(&self, source: &str) -> Result<Kernel> {
         Ok(self.build(source, "")?.kernel("k")?)
+    }
+
+    /// The same in OpenCL C 3.0.
+    pub fn kernel_3(&self, source: &str) -> Result<Kernel> {
+        self.needs_version(3, 0)?;
+        Ok(self.build(source, "-cl-std=CL3.0")?.kernel("k")?)
     }
 
     pub fn buffer<T: Element>(&self, elements: &[T]) -> Result<Buffer<T>> {

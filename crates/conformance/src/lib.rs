@@ -7,6 +7,7 @@ mod api;
 mod builtins;
 mod files;
 mod harness;
+mod opengl;
 mod report;
 mod runner;
 
@@ -19,7 +20,8 @@ pub fn test_names() -> Vec<String> {
 }
 
 fn suite() -> Vec<harness::Test> {
-    let mut tests: Vec<_> = [api::tests(), files::tests(), builtins::tests()].into_iter().flatten().collect();
+    let mut tests: Vec<_> =
+        [api::tests(), files::tests(), builtins::tests(), opengl::tests()].into_iter().flatten().collect();
     tests.sort_by(|a, b| a.name.cmp(&b.name));
     tests
 }

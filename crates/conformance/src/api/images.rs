@@ -3,13 +3,14 @@
 use super::pixels::Layout;
 use crate::harness::{Rig, Test, equal, needs, refused, same, tests};
 use anyhow::{Context as _, Result, ensure};
-use cranecl_binding::{Addressing, ChannelOrder, ChannelType, Code, Color, FilterMode, Image, ImageFormat};
-use cranecl_binding::{MemoryFlags, MemoryType, Region, Sampler, Shape};
+use cranecl_binding::{Addressing, ChannelOrder, ChannelType, Code, Color, Element, FilterMode, Image, ImageFormat};
+use cranecl_binding::{MemoryFlags, MemoryType, Region, Sampler, Shape, f16};
 
 pub fn tests() -> Vec<Test> {
     let mut tests = tests!("image": required_formats queries oversized_image_is_refused read_and_write_regions
         copy_by_command copy_through_a_buffer fill map kernel_reads_every_format copy_by_kernel_in_every_format
-        sampler_queries nearest_sampling linear_sampling over_a_buffer);
+        sampler_queries nearest_sampling linear_sampling over_a_buffer over_rows_of_a_buffer read_and_written_by_one_kernel
+        written_in_3d depth srgb read_as_halves);
     for (name, shape) in [
         ("1d", Shape::D1(30)),
         ("1d_array", Shape::D1Array(6, 5)),
@@ -32,10 +33,6 @@ fn numbered(count: usize) -> Vec<[u32; 4]> {
 }
 
 impl Rig {
-    fn needs_images(&self) -> Result<()> {
-        needs(self.device.image_support()?, "images")
-    }
-
     fn numbered_image(&self, shape: Shape) -> Result<Image> {
         self.needs_images()?;
         Ok(Image::from_slice(
@@ -45,6 +42,13 @@ impl Rig {
             shape,
             &numbered(shape.extent().iter().product()),
         )?)
+    }
+
+    /// A 2D image of one row, in a format that is optional.
+    fn row_image<T: Element>(&self, flags: MemoryFlags, format: ImageFormat, pixels: &[T]) -> Result<Image> {
+        self.needs_images()?;
+        needs(self.context.image_formats(flags, MemoryType::IMAGE2D)?.contains(&format), format)?;
+        Ok(Image::from_slice(&self.context, flags, format, Shape::D2(pixels.len(), 1), pixels)?)
     }
 
     fn layouts(&self, flags: MemoryFlags) -> Result<Vec<Layout>> {
@@ -306,4 +310,105 @@ fn over_a_buffer(rig: &Rig) -> Result<()> {
     kernel.set_args((&Image::over_buffer(&rig.context, WORDS, &buffer)?, &out))?;
     rig.launch(&kernel, 50)?;
     rig.holds(&out, &numbered(50))
+}
+
+fn over_rows_of_a_buffer(rig: &Rig) -> Result<()> {
+    rig.needs("cl_khr_image2d_from_buffer")?;
+    let width = rig.device.image_pitch_alignment()?.max(8) as usize;
+    let (buffer, out) = (rig.zeroed(3 * width)?, rig.zeroed::<[u32; 4]>(width)?);
+    let image = Image::over_rows(&rig.context, WORDS, &buffer, width)?;
+    rig.queue.write(&buffer, 0, &numbered(3 * width))?;
+    let mut kernel = rig.kernel(
+        "kernel void k(read_only image2d_t in, global uint4 *out) {
+            int x = get_global_id(0);
+            out[x] = read_imageui(in, (int2)(x, get_image_height(in) - 1));
+        }",
+    )?;
+    kernel.set_args((&image, &out))?;
+    rig.launch(&kernel, width)?;
+    rig.holds(&out, &numbered(3 * width)[2 * width..])
+}
+
+fn read_and_written_by_one_kernel(rig: &Rig) -> Result<()> {
+    rig.needs("__opencl_c_read_write_images")?;
+    let image = rig.numbered_image(Shape::D2(FLAT[0], FLAT[1]))?;
+    let mut kernel = rig.kernel_3(
+        "kernel void k(read_write image2d_t image) {
+            int2 at = (int2)(get_global_id(0), get_global_id(1));
+            write_imageui(image, at, read_imageui(image, at).wzyx);
+            atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);
+            write_imageui(image, at, read_imageui(image, at) * 2);
+        }",
+    )?;
+    kernel.set_args((&image,))?;
+    rig.launch(&kernel, FLAT)?;
+    let turned = |[r, g, b, a]: [u32; 4]| [2 * a, 2 * b, 2 * g, 2 * r];
+    same(&rig.queue.read_image_to_vec(&image)?, &Vec::from_iter(numbered(FLAT[0] * FLAT[1]).into_iter().map(turned)))
+}
+
+fn written_in_3d(rig: &Rig) -> Result<()> {
+    rig.needs("cl_khr_3d_image_writes")?;
+    let image = Image::unspecified(&rig.context, MemoryFlags::WRITE_ONLY, WORDS, SOLID)?;
+    let mut kernel = rig.kernel(
+        "kernel void k(write_only image3d_t out) {
+            int4 at = (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);
+            write_imageui(out, at, (uint4)(0, 100, 200, 300) + (uint)((at.z * 3 + at.y) * 4 + at.x));
+        }",
+    )?;
+    kernel.set_args((&image,))?;
+    rig.launch(&kernel, SOLID.extent())?;
+    same(&rig.queue.read_image_to_vec(&image)?, &numbered(24))
+}
+
+fn depth(rig: &Rig) -> Result<()> {
+    rig.needs("cl_khr_depth_images")?;
+    let format = |channel| ImageFormat::new(ChannelOrder::DEPTH, channel);
+    let far = rig.row_image(MemoryFlags::READ_ONLY, format(ChannelType::FLOAT), &[0f32, 0.2, 0.6, 1.0])?;
+    let near = rig.row_image(MemoryFlags::WRITE_ONLY, format(ChannelType::UNORM_INT16), &[0u16; 4])?;
+    let mut kernel = rig.kernel_3(
+        "kernel void k(read_only image2d_depth_t far, write_only image2d_depth_t near) {
+            int2 at = (int2)(get_global_id(0), 0);
+            write_imagef(near, at, 1 - read_imagef(far, at));
+        }",
+    )?;
+    kernel.set_args((&far, &near))?;
+    rig.launch(&kernel, 4)?;
+    same(&rig.queue.read_image_to_vec::<u16>(&near)?, &[65535, 52428, 26214, 0])
+}
+
+fn srgb(rig: &Rig) -> Result<()> {
+    let pixels: Vec<_> = (0..=255u8).map(|level| [level; 4]).collect();
+    let format = ImageFormat::new(ChannelOrder::SRGBA, ChannelType::UNORM_INT8);
+    let (image, out) = (rig.row_image(MemoryFlags::READ_ONLY, format, &pixels)?, rig.zeroed::<[f32; 4]>(256)?);
+    let mut kernel = rig.kernel(
+        "kernel void k(read_only image2d_t in, global float4 *out) {
+            out[get_global_id(0)] = read_imagef(in, (int2)(get_global_id(0), 0));
+        }",
+    )?;
+    kernel.set_args((&image, &out))?;
+    rig.launch(&kernel, 256)?;
+    let encoded = |light: f32| if light < 0.0031308 { 12.92 * light } else { 1.055 * light.powf(1.0 / 2.4) - 0.055 };
+    for (level, [red, green, blue, alpha]) in rig.read(&out)?.into_iter().enumerate() {
+        // The error is measured back in sRGB, and alpha is linear.
+        let levels = [encoded(red), encoded(green), encoded(blue), alpha].map(|value| 255.0 * value);
+        ensure!(levels.iter().all(|got| (got - level as f32).abs() <= 0.5), "level {level} reads as {levels:?}");
+    }
+    Ok(())
+}
+
+fn read_as_halves(rig: &Rig) -> Result<()> {
+    rig.needs("cl_khr_fp16")?;
+    let pixel = |sign: f32| [0.333, -2.5, 1000.0, 0.01].map(|value| f16::from_f32(sign * value));
+    let format = ImageFormat::new(ChannelOrder::RGBA, ChannelType::HALF_FLOAT);
+    let image = rig.row_image(MemoryFlags::READ_ONLY, format, &[pixel(1.0)])?;
+    let out = rig.row_image(MemoryFlags::WRITE_ONLY, format, &[pixel(0.0)])?;
+    let mut kernel = rig.kernel(&format!(
+        "{NEAREST}
+        kernel void k(read_only image2d_t in, write_only image2d_t out) {{
+            write_imageh(out, (int2)0, -read_imageh(in, nearest, (int2)0));
+        }}"
+    ))?;
+    kernel.set_args((&image, &out))?;
+    rig.launch(&kernel, 1)?;
+    same(&rig.queue.read_image_to_vec(&out)?, &[pixel(-1.0)])
 }

@@ -8,7 +8,8 @@ use std::ffi::c_void;
 use std::sync::mpsc::{Sender, channel};
 
 pub fn tests() -> Vec<Test> {
-    tests!("program": build_and_rebuild options unknown_option_is_refused include_folder failed_build_has_a_log
+    tests!("program": variables_last_as_long_as_their_program
+        build_and_rebuild options unknown_option_is_refused include_folder failed_build_has_a_log
         explicit_lengths cut_short_by_a_wrong_length all_kernels binaries binaries_of_two_devices build_callback
         builds_on_several_threads compile_and_link library unresolved_function_fails_to_link)
 }
@@ -175,4 +176,21 @@ fn library(rig: &Rig) -> Result<()> {
 
 fn unresolved_function_fails_to_link(rig: &Rig) -> Result<()> {
     refused(Program::link(&[&units(rig)?.0], ""), &[Code::LINK_PROGRAM_FAILURE])
+}
+
+fn variables_last_as_long_as_their_program(rig: &Rig) -> Result<()> {
+    rig.needs("__opencl_c_program_scope_global_variables")?;
+    let source = "int total = 5; kernel void add(int n) { total += n; } kernel void get(global int *v) { *v = total; }";
+    let (first, second) = (rig.build(source, "-cl-std=CL3.0")?, rig.build(source, "-cl-std=CL3.0")?);
+    for amount in [10, 200] {
+        let mut add = first.kernel("add")?;
+        add.set_args((amount,))?;
+        rig.launch(&add, 1)?;
+    }
+    [(first, 215), (second, 5)].iter().try_for_each(|(program, total)| {
+        let (mut get, out) = (program.kernel("get")?, rig.zeroed::<i32>(1)?);
+        get.set_args((&out,))?;
+        rig.launch(&get, 1)?;
+        rig.holds(&out, &[*total])
+    })
 }

@@ -69,7 +69,7 @@ fn to_float(from: Number, to: Number, mode: Rounding, bits: u64) -> u64 {
         (nearest, nearest.partial_cmp(&from.float(bits)))
     } else {
         let exact = from.integer(bits);
-        let nearest = if to.bits == 32 { f64::from(exact as f32) } else { exact as f64 };
+        let nearest = if to.bits == 32 { f64::from(exact as f32) } else { to.float(to.of_float(exact as f64)) };
         (nearest, Some((nearest as i128).cmp(&exact)))
     };
     let is_zero_mode = mode == Rounding::Zero;

@@ -1,7 +1,7 @@
 //! Evaluates expressions on a device, on scalars and on vectors, and checks each result.
 
 use super::Number;
-use crate::harness::Rig;
+use crate::harness::{Rig, needs};
 use anyhow::{Result, bail};
 use cranecl_binding::{FpConfig, Untyped};
 use std::fmt::Write;
@@ -47,6 +47,13 @@ const WIDTHS: [usize; 5] = [2, 3, 4, 8, 16];
 impl Rig {
     pub(super) fn needs_number(&self, number: Number) -> Result<()> {
         match number.bits {
+            _ if number == Number::HALF => {
+                self.needs("cl_khr_fp16")?;
+                needs(
+                    self.device.half_fp_config()?.contains(FpConfig::ROUND_TO_NEAREST),
+                    "halves that round to nearest",
+                )
+            }
             ..32 if !self.has_version(1, 1) => self.needs("cl_khr_byte_addressable_store"),
             _ if number == Number::DOUBLE => self.needs("cl_khr_fp64"),
             _ => Ok(()),
@@ -55,8 +62,12 @@ impl Rig {
 
     /// Whether the device may treat this value of that type as zero.
     pub(super) fn flushes(&self) -> Result<impl Fn(Number, f64) -> bool + Copy + use<>> {
-        let has_denormals = self.device.single_fp_config()?.contains(FpConfig::DENORM);
-        Ok(move |number: Number, value| !has_denormals && number == Number::FLOAT && number.is_subnormal(value))
+        let (float, half) =
+            (self.device.single_fp_config()?, self.device.half_fp_config().unwrap_or(FpConfig::empty()));
+        Ok(move |number: Number, value| {
+            let config = if number == Number::HALF { half } else { float };
+            number != Number::DOUBLE && !config.contains(FpConfig::DENORM) && number.is_subnormal(value)
+        })
     }
 }
 

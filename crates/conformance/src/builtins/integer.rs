@@ -11,7 +11,11 @@ pub fn tests() -> Vec<Test> {
                 check(rig, number, &number.arguments(COUNT, true), variant, cases(rig, number))
             })
         };
-        [test("operators", operators, variant), test("functions", functions, variant + 2)]
+        let bits = Test::new(format!("integer/bit_fields_{}", number.name), move |rig| {
+            rig.needs("cl_khr_extended_bit_ops")?;
+            check(rig, number, &number.arguments(COUNT, true), variant + 1, bit_fields(number))
+        });
+        [test("operators", operators, variant), test("functions", functions, variant + 2), bits]
     };
     Number::ALL.into_iter().filter(|number| !number.is_float()).enumerate().flat_map(tests).collect()
 }
@@ -97,6 +101,27 @@ fn functions(rig: &Rig, number: Number) -> Vec<Case<'static>> {
     }
     if rig.has_version(1, 2) {
         cases.push(case(same, "popcount(x)", move |x, _, _| i128::from(number.wrap(x).count_ones())));
+    }
+    cases
+}
+
+fn bit_fields(number: Number) -> Vec<Case<'static>> {
+    let (bits, same) = (number.bits, (number, number));
+    let reversed = move |x, _, _| i128::from(number.wrap(x).reverse_bits() >> (64 - bits));
+    let mut cases = vec![case(same, "bit_reverse(x)", reversed)];
+    for (offset, count) in [(0, bits), (bits, 0), (3, 0), (0, 1), (2, 5), (bits - 3, 3), (1, bits - 1)] {
+        let (ones, field) = ((1i128 << count) - 1, format!("{offset}u, {count}u"));
+        let extract = |name: &str, kind, sign: i128| {
+            let expected = move |x: i128, _, _| (x >> offset & ones ^ sign) - sign;
+            case((number, number.as_kind(kind)), &format!("bitfield_extract_{name}(x, {field})"), expected)
+        };
+        cases.extend([
+            case(same, &format!("bitfield_insert(x, y, {field})"), move |x, y, _| {
+                x & !(ones << offset) | (y & ones) << offset
+            }),
+            extract("unsigned", Kind::Unsigned, 0),
+            extract("signed", Kind::Signed, (ones + 1) / 2),
+        ]);
     }
     cases
 }

@@ -1,5 +1,8 @@
 //! The scalar types. A value is its bits, in the low end of a `u64`.
 
+use half::f16;
+use std::cmp::Ordering;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Signed,
@@ -16,9 +19,10 @@ pub struct Number {
 
 impl Number {
     pub const INT: Self = Self::new("int", 32, Kind::Signed);
+    pub const HALF: Self = Self::new("half", 16, Kind::Float);
     pub const FLOAT: Self = Self::new("float", 32, Kind::Float);
     pub const DOUBLE: Self = Self::new("double", 64, Kind::Float);
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::new("char", 8, Kind::Signed),
         Self::new("uchar", 8, Kind::Unsigned),
         Self::new("short", 16, Kind::Signed),
@@ -29,6 +33,7 @@ impl Number {
         Self::new("ulong", 64, Kind::Unsigned),
         Self::FLOAT,
         Self::DOUBLE,
+        Self::HALF,
     ];
 
     const fn new(name: &'static str, bits: u32, kind: Kind) -> Self {
@@ -74,12 +79,34 @@ impl Number {
     }
 
     pub fn float(self, bits: u64) -> f64 {
-        if self.bits == 32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
+        match self.bits {
+            16 => f16::from_bits(bits as u16).into(),
+            32 => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(bits),
+        }
     }
 
     /// The nearest value.
     pub fn of_float(self, value: f64) -> u64 {
-        if self.bits == 32 { (value as f32).to_bits().into() } else { value.to_bits() }
+        match self.bits {
+            // The library would round twice.
+            16 => {
+                let step = self.ulp(value.abs().min(65536.0));
+                f16::from_f64((value / step).round_ties_even() * step).to_bits().into()
+            }
+            32 => (value as f32).to_bits().into(),
+            _ => value.to_bits(),
+        }
+    }
+
+    /// The distance between the values of the type around this one.
+    pub fn ulp(self, value: f64) -> f64 {
+        let digits = match self.bits {
+            16 => f16::MANTISSA_DIGITS,
+            32 => f32::MANTISSA_DIGITS,
+            _ => f64::MANTISSA_DIGITS,
+        };
+        libm::ldexp(1.0, libm::ilogb(value.abs().max(self.least_normal())) + 1 - digits as i32)
     }
 
     pub fn is_subnormal(self, value: f64) -> bool {
@@ -87,15 +114,21 @@ impl Number {
     }
 
     pub fn least_normal(self) -> f64 {
-        if self.bits == 32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE }
+        match self.bits {
+            16 => f16::MIN_POSITIVE.into(),
+            32 => f32::MIN_POSITIVE.into(),
+            _ => f64::MIN_POSITIVE,
+        }
     }
 
     /// The next value from `value` in the direction of `towards`.
     pub fn next(self, value: f64, towards: f64) -> f64 {
-        if self.bits == 32 {
-            libm::nextafterf(value as f32, towards as f32).into()
-        } else {
-            libm::nextafter(value, towards)
+        match value.partial_cmp(&towards) {
+            None => f64::NAN,
+            Some(Ordering::Equal) => towards,
+            _ if value == 0.0 => self.float(1).copysign(towards),
+            Some(order) if order.is_lt() == (value > 0.0) => self.float(self.of_float(value) + 1),
+            _ => self.float(self.of_float(value) - 1),
         }
     }
 
@@ -128,7 +161,7 @@ impl Number {
         sizes.into_iter().flat_map(|size| [size, -size]).chain([f64::NAN]).map(|it| self.of_float(it)).collect()
     }
 
-    fn random(self, random: &mut fastrand::Rng) -> u64 {
+    pub fn random(self, random: &mut fastrand::Rng) -> u64 {
         let sign = if random.bool() { 1.0 } else { -1.0 };
         match (self.kind, random.u32(..8)) {
             // The NaNs among the edges are quiet, and a signalling one may be treated otherwise.

@@ -7,6 +7,8 @@
 //! | `//! group N` | The size of the work-groups; otherwise the driver chooses. |
 //! | `//! rejected` | The build must fail. |
 //!
+//! What comes before a file's first test belongs to each of them.
+//!
 //! `TEST { ... }` is the kernel, which runs as 96 work-items. In it `id` is the work-item's number, `zero` is a 0 that
 //! the compiler cannot see, and `scratch` is 4,096 zeroed `int`s of global memory. `CHECK(condition)` must hold, and
 //! every work-item must reach one.
@@ -21,21 +23,24 @@ const PRELUDE: &str = "
 #define TEST kernel void test(global int *verdicts, global int *scratch, int zero)
 #define id ((int)get_global_id(0))
 #define CHECK(condition) (verdicts[id] = verdicts[id] > 0 ? verdicts[id] : (condition) ? -1 : __LINE__)
-#line 1
 ";
 
 pub fn tests(group: &'static str, text: &'static str) -> impl Iterator<Item = Test> {
-    text.split("//! test ").skip(1).map(move |section| {
+    let mut sections = text.split("//! test ");
+    let shared = sections.next().unwrap_or_default();
+    sections.map(move |section| {
         let (name, source) = section.split_once('\n').unwrap_or_default();
-        Test::new(format!("{group}/{name}"), move |rig| run(rig, source))
+        Test::new(format!("{group}/{name}"), move |rig| run(rig, shared, source))
     })
 }
 
-fn run(rig: &Rig, source: &str) -> Result<()> {
-    let setting =
-        |key: &str| source.lines().find_map(|line| Some(line.strip_prefix("//! ")?.strip_prefix(key)?.trim()));
-    setting("needs").unwrap_or_default().split_whitespace().try_for_each(|name| rig.needs(name))?;
-    let (text, options) = (PRELUDE.to_owned() + source, setting("options").unwrap_or_default());
+fn run(rig: &Rig, shared: &str, source: &str) -> Result<()> {
+    let settings = |key: &'static str| {
+        shared.lines().chain(source.lines()).filter_map(move |line| Some(line.strip_prefix("//! ")?.strip_prefix(key)?.trim()))
+    };
+    let setting = |key| settings(key).next_back();
+    settings("needs").flat_map(str::split_whitespace).try_for_each(|name| rig.needs(name))?;
+    let (text, options) = (format!("{PRELUDE}{shared}#line 1\n{source}"), setting("options").unwrap_or_default());
     if setting("rejected").is_some() {
         let program = cranecl_binding::Program::with_source(&rig.context, text)?;
         return refused(program.builder().option(options).build(), &[Code::BUILD_PROGRAM_FAILURE]);

@@ -12,7 +12,8 @@ macro_rules! files {
 }
 
 pub fn tests() -> Vec<Test> {
-    let checked = files!("": "atomic" "barrier" "builtin" "language" "preprocessor" "rejected");
+    let checked = files!("": "atomic" "barrier" "builtin" "c11_atomic" "generic" "half" "language"
+        "preprocessor" "program_scope" "rejected" "sub_group");
     let cases = files!("cases/": "atomic-retry-loops-between-barriers" "barrier-in-loop-with-uneven-trip-counts"
         "barrier-loop-with-per-item-guards" "barrier-with-early-returns" "build-options-with-quoted-spaces"
         "loop-bounds-from-work-item-ids" "macros-named-after-builtins" "mul-hi-signed-64-bit" "printf-vector-arguments"

@@ -28,11 +28,26 @@ pub enum Limit {
 pub struct Function {
     pub expression: &'static str,
     /// For `float` and for `double`.
-    pub limits: [Limit; 2],
+    limits: [Limit; 2],
     /// Right at every special value, and otherwise within a few ULP of `double`. `None` where it is not defined.
     pub reference: fn(Arguments) -> Option<f64>,
     /// For arguments and results that are finite and not zero.
     pub precise: Option<fn(Arguments) -> Big>,
+}
+
+impl Function {
+    pub fn limit(&self, number: Number) -> Limit {
+        match self.limits[usize::from(number == Number::DOUBLE)] {
+            Limit::Ulps(of_float) if number == Number::HALF => Limit::Ulps(match self.expression {
+                "x / y" | "rsqrt(x)" => 1.0,
+                "sqrt(x)" => 1.5,
+                "tan(x)" => 2.5,
+                _ if of_float == 16.0 => 4.0,
+                _ => 2.0,
+            }),
+            limit => limit,
+        }
+    }
 }
 
 /// `"name": "expression" [limits] |arguments| reference => precise, ...;` A name is one test.

@@ -1,6 +1,6 @@
 //! The maths functions, against the specification's limits in units in the last place (ULP).
 //!
-//! The reference for `float` is computed in `f64`, and that for `double` with 128 bits.
+//! The reference for `half` and `float` is computed in `f64`, and that for `double` with 128 bits.
 
 mod functions;
 mod precise;
@@ -19,7 +19,7 @@ const PRECISE_COUNT: usize = 1152;
 pub fn tests() -> Vec<Test> {
     let mut tests = Vec::new();
     for (variant, (name, family)) in functions::all().into_iter().enumerate() {
-        for number in [Number::FLOAT, Number::DOUBLE] {
+        for number in [Number::HALF, Number::FLOAT, Number::DOUBLE] {
             if number == Number::FLOAT || !name.starts_with("half_") {
                 let family = family.clone();
                 tests.push(Test::new(format!("maths/{name}_{}", number.name), move |rig| {
@@ -72,20 +72,14 @@ fn reference(function: &Function, arguments: Arguments) -> Option<Exact> {
         && is_ordinary(arguments.x)
         && (!uses_y || is_ordinary(arguments.y));
     let rest =
-        function.precise.filter(|_| has_rest).map(|precise| (precise(arguments) - nearest) / ulp(number, nearest));
+        function.precise.filter(|_| has_rest).map(|precise| (precise(arguments) - nearest) / number.ulp(nearest));
     Some(Exact { nearest, rest: rest.map_or(0.0, |rest| rest.to_f64()) })
-}
-
-/// The distance between the values of a type around this one.
-fn ulp(number: Number, value: f64) -> f64 {
-    let digits = if number == Number::FLOAT { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS };
-    libm::ldexp(1.0, libm::ilogb(value.abs().max(number.least_normal())) + 1 - digits as i32)
 }
 
 fn judge(function: &Function, number: Number, got: f64, exact: Exact) -> Option<String> {
     let rounded = number.float(number.of_float(exact.nearest));
     let expected = number.show(number.of_float(rounded));
-    let limit = match function.limits[usize::from(number == Number::DOUBLE)] {
+    let limit = match function.limit(number) {
         _ if got.to_bits() == rounded.to_bits() && exact.rest.abs() <= 0.5 => return None,
         _ if got.is_nan() && rounded.is_nan() => return None,
         Limit::AnyZero if got == rounded => return None,
@@ -95,7 +89,7 @@ fn judge(function: &Function, number: Number, got: f64, exact: Exact) -> Option<
     };
     // An infinity counts as the value after the greatest.
     let (finite, beyond) = if got.is_infinite() { (number.next(got, 0.0), got.signum()) } else { (got, 0.0) };
-    let error = ((finite - exact.nearest) / ulp(number, exact.nearest) + beyond - exact.rest).abs();
+    let error = ((finite - exact.nearest) / number.ulp(exact.nearest) + beyond - exact.rest).abs();
     (error > limit || error.is_nan())
         .then(|| format!("{expected}, which is {error:.2e} ULP out where {limit} is allowed"))
 }
@@ -122,6 +116,12 @@ mod tests {
             assert!(passes("floor(x)", number, 2.5, 0) && !passes("floor(x)", number, 2.5, 1));
             assert!(!passes("sin(x)", number, 0.0, 1 << (number.bits - 1)));
         }
+    }
+
+    #[test]
+    fn a_half_has_limits_of_its_own() {
+        assert!(passes("exp(x)", Number::HALF, 0.75, 1) && !passes("exp(x)", Number::HALF, 0.75, 3));
+        assert_eq!(Number::HALF.of_float(1.0 + 2f64.powi(-11) + 2f64.powi(-40)), 0x3C01);
     }
 
     #[test]
