@@ -1,6 +1,40 @@
 //! The element types of kernel files.
 
+use cranecl_binding::f16;
 use std::fmt;
+
+/// What `as` does, for `f16` too.
+trait Cast {
+    fn of(number: f64) -> Self;
+    fn widened(self) -> f64;
+}
+
+macro_rules! casts {
+    ($($rust:ident)*) => {$(
+        impl Cast for $rust {
+            fn of(number: f64) -> Self {
+                number as Self
+            }
+
+            fn widened(self) -> f64 {
+                self as f64
+            }
+        }
+    )*};
+}
+
+casts!(i8 u8 i16 u16 i32 u32 i64 u64 f32 f64);
+
+impl Cast for f16 {
+    /// Through `f32`, because the library's direct way differs between processors.
+    fn of(number: f64) -> Self {
+        Self::from_f32(number as f32)
+    }
+
+    fn widened(self) -> f64 {
+        self.into()
+    }
+}
 
 macro_rules! types {
     ($($variant:ident $rust:ident,)*) => {
@@ -27,7 +61,7 @@ macro_rules! types {
             /// The least and the greatest value.
             pub fn limits(self) -> (f64, f64) {
                 match self {
-                    $(Self::$variant => ($rust::MIN as f64, $rust::MAX as f64),)*
+                    $(Self::$variant => ($rust::MIN.widened(), $rust::MAX.widened()),)*
                 }
             }
 
@@ -35,7 +69,7 @@ macro_rules! types {
             pub fn encode(self, count: usize, mut next: impl FnMut() -> f64) -> Vec<u8> {
                 match self {
                     $(Self::$variant => {
-                        (0..count).map(|_| (next() as $rust).to_ne_bytes()).collect::<Vec<_>>().into_flattened()
+                        (0..count).map(|_| $rust::of(next()).to_ne_bytes()).collect::<Vec<_>>().into_flattened()
                     })*
                 }
             }
@@ -49,7 +83,7 @@ macro_rules! types {
 
             pub fn number(self, element: &[u8]) -> f64 {
                 match self {
-                    $(Self::$variant => bytemuck::pod_read_unaligned::<$rust>(element) as f64,)*
+                    $(Self::$variant => bytemuck::pod_read_unaligned::<$rust>(element).widened(),)*
                 }
             }
 
@@ -62,11 +96,11 @@ macro_rules! types {
     };
 }
 
-types! { I8 i8, U8 u8, I16 i16, U16 u16, I32 i32, U32 u32, I64 i64, U64 u64, F32 f32, F64 f64, }
+types! { I8 i8, U8 u8, I16 i16, U16 u16, I32 i32, U32 u32, I64 i64, U64 u64, F16 f16, F32 f32, F64 f64, }
 
 impl Type {
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
 
     /// Whether a parameter of this type reads it as meant. Random bits will do for any integer type or structure.
