@@ -64,7 +64,14 @@ fn the_conformance_suite_passes_under_every_profile() {
 #[test]
 fn sharing_with_opengl_passes_on_mesa_under_glx_and_egl() {
     let mut command = Command::new("xvfb-run");
-    command.args(["--auto-servernum", env!("CARGO_BIN_EXE_cranecl"), "conformance", "opengl/"]);
+    // Otherwise the server refuses clients for a moment whenever its last one has gone.
+    command.args([
+        "--auto-servernum",
+        "--server-args=-noreset",
+        env!("CARGO_BIN_EXE_cranecl"),
+        "conformance",
+        "opengl/",
+    ]);
     let output =
         command.env("LIBGL_ALWAYS_SOFTWARE", "1").output().expect("xvfb-run is needed, as .ci/run installs it");
     let report = String::from_utf8_lossy(&output.stdout);

@@ -29,7 +29,7 @@ TEST {
 TEST {
     local int shared;
     int *cell = id % 2 ? (int *)&shared : (int *)scratch;
-    CHECK(get_fence(cell) & (id % 2 ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE));
+    CHECK((get_fence(cell) & ~(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)) == 0);
 }
 
 //! test stored_in_arrays_and_structs

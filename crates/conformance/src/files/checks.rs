@@ -36,7 +36,10 @@ pub fn tests(group: &'static str, text: &'static str) -> impl Iterator<Item = Te
 
 fn run(rig: &Rig, shared: &str, source: &str) -> Result<()> {
     let settings = |key: &'static str| {
-        shared.lines().chain(source.lines()).filter_map(move |line| Some(line.strip_prefix("//! ")?.strip_prefix(key)?.trim()))
+        shared
+            .lines()
+            .chain(source.lines())
+            .filter_map(move |line| Some(line.strip_prefix("//! ")?.strip_prefix(key)?.trim()))
     };
     let setting = |key| settings(key).next_back();
     settings("needs").flat_map(str::split_whitespace).try_for_each(|name| rig.needs(name))?;
