@@ -4,6 +4,8 @@ use crate::os::{self, HUGE_PAGE};
 use crate::{Result, error};
 use memmap2::MmapMut;
 use std::alloc::Layout;
+use std::collections::VecDeque;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// The size of `long16`.
@@ -14,6 +16,38 @@ const LARGE: usize = HUGE_PAGE / 2;
 /// each would compete for one set of every cache.
 const COLOUR_STEP: usize = 4096 + 512;
 const COLOURS: usize = 16;
+/// Freed pages are kept for later objects, up to this many bytes. New ones are slow to fault in, above all in a
+/// virtual machine, where the host may have to find them first.
+const MOST_SPARE: usize = 128 << 20;
+
+/// The oldest first. It is only ever tried, since a thread may hold it during a `fork`.
+static SPARE: Mutex<VecDeque<Pages>> = Mutex::new(VecDeque::new());
+
+struct Pages {
+    map: MmapMut,
+    /// That of the first huge page.
+    offset: usize,
+    size: usize,
+}
+
+impl Pages {
+    fn spare(size: usize) -> Option<Self> {
+        let mut spare = SPARE.try_lock().ok()?;
+        let index = spare.iter().rposition(|pages| (size..size + HUGE_PAGE).contains(&pages.size))?;
+        spare.remove(index)
+    }
+
+    fn keep(self) {
+        if self.size <= MOST_SPARE / 2
+            && let Ok(mut spare) = SPARE.try_lock()
+        {
+            spare.push_back(self);
+            while spare.iter().map(|pages| pages.size).sum::<usize>() > MOST_SPARE {
+                spare.pop_front();
+            }
+        }
+    }
+}
 
 pub struct Storage {
     address: usize,
@@ -22,15 +56,14 @@ pub struct Storage {
 
 enum Source {
     Heap(usize, Layout),
-    Pages { _map: MmapMut },
+    Pages(Option<Pages>),
 }
 
 impl Storage {
     /// The bytes are zero, unless the caller says that it `overwrites` them all.
     pub fn new(size: usize, alignment: usize, overwrites: bool) -> Result<Self> {
         let alignment = alignment.max(LEAST_ALIGNMENT);
-        let storage =
-            if size < LARGE { Self::small(size, alignment, overwrites) } else { Self::large(size, alignment) };
+        let storage = (if size < LARGE { Self::small } else { Self::large })(size, alignment, overwrites);
         storage.ok_or_else(|| error!(MemObjectAllocationFailure, "the host cannot allocate {size} bytes"))
     }
 
@@ -43,14 +76,25 @@ impl Storage {
         (base != 0).then(|| Self { address: base.next_multiple_of(alignment), source: Source::Heap(base, layout) })
     }
 
-    fn large(size: usize, alignment: usize) -> Option<Self> {
+    fn large(size: usize, alignment: usize, overwrites: bool) -> Option<Self> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let colour = (COUNT.fetch_add(1, Ordering::Relaxed) % COLOURS * COLOUR_STEP).next_multiple_of(alignment);
         let used = size.checked_add(colour)?;
         let span = if used % HUGE_PAGE < LARGE { used } else { used.checked_next_multiple_of(HUGE_PAGE)? };
-        let (mut map, offset) = os::map_huge(span).ok()?;
-        let address = map.as_mut_ptr().expose_provenance() + offset + colour;
-        Some(Self { address, source: Source::Pages { _map: map } })
+        let mut pages = match Pages::spare(span) {
+            Some(mut pages) if !overwrites => {
+                pages.map[pages.offset + colour..][..size].fill(0);
+                pages
+            }
+            Some(pages) => pages,
+            None => {
+                // With room for every colour, so that it suits the next object of this size.
+                let size = span.checked_add(COLOURS * COLOUR_STEP)?;
+                os::map_huge(size).map(|(map, offset)| Pages { map, offset, size }).ok()?
+            }
+        };
+        let address = pages.map.as_mut_ptr().expose_provenance() + pages.offset + colour;
+        Some(Self { address, source: Source::Pages(Some(pages)) })
     }
 
     pub fn address(&self) -> usize {
@@ -60,9 +104,12 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        if let Source::Heap(base, layout) = self.source {
+        match &mut self.source {
             // SAFETY: `small` allocated it with this layout.
-            unsafe { std::alloc::dealloc(std::ptr::with_exposed_provenance_mut(base), layout) };
+            Source::Heap(base, layout) => unsafe {
+                std::alloc::dealloc(std::ptr::with_exposed_provenance_mut(*base), *layout)
+            },
+            Source::Pages(pages) => pages.take().into_iter().for_each(Pages::keep),
         }
     }
 }

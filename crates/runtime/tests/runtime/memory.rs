@@ -128,3 +128,12 @@ fn the_layers_of_a_1d_array_lie_a_slice_pitch_apart() {
         assert_refused(image.region([0, 0, 1], [1, 1, 1]), Code::InvalidValue, "leaves an image");
     }
 }
+
+#[test]
+fn a_new_buffer_is_zero_even_in_the_pages_of_a_freed_one() {
+    let rig = Rig::new();
+    for size in [1 << 20, (3 << 20) + 5, 3 << 20, (3 << 20) - 70_000].repeat(5) {
+        assert!(rig.read(&rig.buffer(&vec![7; size])).iter().all(|&byte| byte == 7));
+        assert!(rig.read(&rig.empty_buffer(size).unwrap()).iter().all(|&byte| byte == 0));
+    }
+}
