@@ -37,6 +37,16 @@ pub fn unrepeatable(label: &str) -> String {
     format!("{label} gave another result when the launch was run again")
 }
 
+pub fn history(launches: usize) -> Option<String> {
+    (launches > 0).then(|| {
+        format!(
+            "each platform has its own program-scope variables, as {launches} earlier launch{} left them: a difference \
+             may come from there, and a pointer that is kept in one does not survive a replay",
+            if launches == 1 { "" } else { "es" }
+        )
+    })
+}
+
 /// What the specification leaves to each platform, of the things that the program uses.
 pub fn freedoms(launch: &Launch, program: &Description, differences: &[Difference]) -> Vec<String> {
     let calls = |prefixes: &[&str]| {

@@ -2,14 +2,15 @@
 
 use crate::difference::{measure, row_length};
 use crate::explain;
-use crate::layout::{Description, Layout, Parameter};
+use crate::layout::{Description, Parameter};
 use crate::number::Tolerance;
 use crate::remote::{Content, Failure, Ran, Remote, Spawner};
 use crate::report::{Difference, Errors, LaunchReport, Platform, Report, Verdict};
+use crate::views::{View, views};
 use crate::worker::Request;
 use anyhow::Result;
 use cranecl_binding::Code;
-use cranecl_recording::{Argument, Entry, Key, Launch, Outcome, Recording};
+use cranecl_recording::{Entry, Key, Launch, Outcome, Recording};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
@@ -123,7 +124,8 @@ fn odd_one_out(sides: &[usize], disagreeing: &[[usize; 2]]) -> Option<usize> {
 impl Judge<'_> {
     fn launch(&mut self, number: usize, launch: Launch, outcome: Option<Outcome>) -> Result<LaunchReport> {
         let first = recorded(outcome);
-        let request = Request { expected: first.as_ref().map(keys).unwrap_or_default(), launch, without_fusing: false };
+        let expected = first.as_ref().map(keys).unwrap_or_default();
+        let request = Request { entry: number - 1, launch, expected, without_fusing: false };
         let results: Vec<_> =
             [first].into_iter().chain((1..self.remotes.len()).map(|at| self.run(at, &request))).collect();
         let launch = &request.launch;
@@ -214,26 +216,21 @@ impl Judge<'_> {
             return Ok(pair);
         }
         let parameters = self.parameters(launch, if b.parameters.is_empty() { &a.parameters } else { &b.parameters });
-        let mut seen = Vec::new();
-        for (argument, parameter) in launch.arguments.iter().zip(parameters) {
-            let &Argument::Memory { index, start, size } = argument else { continue };
+        let program = self.description(launch.program);
+        for View { name, layout, memory: index, bytes } in views(self.recording, launch, &program, &parameters)? {
             let (memory, [a, b]) = (&launch.memories[index], [a, b].map(|ran| &ran.contents[index]));
-            let layout = memory.image.map_or(parameter.layout, Layout::pixel);
-            let identity = (argument, layout.name.clone());
-            if a.key == b.key || seen.contains(&identity) {
+            if a.key == b.key || bytes.is_empty() {
                 continue;
             }
-            seen.push(identity);
             let (a, b) = (a.bytes(self.recording, memory.size)?, b.bytes(self.recording, memory.size)?);
-            let elements = size.div_ceil(layout.size);
+            let elements = bytes.len().div_ceil(layout.size);
             let width = memory.image.map_or_else(|| row_length(launch, elements), |image| Some(image.extent[0].max(1)));
-            let measured =
-                measure(&layout, [&a, &b].map(|it| &it[start..start + size]), self.settings.tolerance, width);
+            let measured = measure(&layout, [&a, &b].map(|it| &it[bytes.clone()]), self.settings.tolerance, width);
             pair.has_integers |= measured.has_integers;
             pair.errors.merge(&measured.errors);
             pair.differences.extend(measured.first.map(|first| Difference {
                 between: sides.map(|side| self.settings.sides[side].label.clone()),
-                argument: parameter.name,
+                argument: name,
                 element_type: layout.name,
                 elements,
                 differing: measured.count,
@@ -253,8 +250,7 @@ impl Judge<'_> {
         originals: [&Ran; 2],
         unfused: &mut HashMap<usize, Option<Ran>>,
     ) -> Result<bool> {
-        let strict =
-            Request { launch: request.launch.clone(), expected: request.expected.clone(), without_fusing: true };
+        let strict = Request { without_fusing: true, ..request.clone() };
         for (side, original) in sides.into_iter().zip(originals) {
             unfused.entry(side).or_insert_with(|| {
                 // A result that does not come again was not a matter of rounding.
@@ -284,6 +280,7 @@ impl Judge<'_> {
         if report.explanations.is_empty() || description.builtins.iter().any(|name| name.starts_with("atom")) {
             report.explanations.extend(explain::freedoms(launch, &description, &report.differences));
         }
+        report.explanations.extend(explain::history(self.recording.history(request.entry).len()));
         let checker = Remote::new(settings.own, settings.spawner, self.recording.path(), settings.timeout)?;
         report.check = Some(explain::check(checker, request));
         let given = results.iter().flatten().map(|ran| &ran.parameters[..]).find(|given| !given.is_empty());

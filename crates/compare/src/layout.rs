@@ -20,6 +20,7 @@ pub struct Layout {
     pub size: usize,
     /// Padding is in none.
     pub fields: Vec<Field>,
+    pub pointers: Vec<Pointer>,
     /// Its integers are rounded fractions, which may be one step apart.
     pub is_normalised: bool,
 }
@@ -32,19 +33,28 @@ pub struct Field {
     pub scalar: Scalar,
 }
 
+#[derive(Clone)]
+pub struct Pointer {
+    pub path: String,
+    pub offset: usize,
+    /// Its key among the program's [`Description::targets`].
+    pub target: String,
+}
+
 impl Layout {
     pub fn bytes() -> Self {
         Self { name: "byte".into(), ..Self::vector(Scalar::UChar, 1) }
     }
 
     fn vector(scalar: Scalar, lanes: u8) -> Self {
-        Self::of(&Types::default(), Type::with_lanes(scalar, lanes)).expect("a vector has few fields")
+        Self::of(&Types::default(), Type::with_lanes(scalar, lanes), &mut Vec::new()).expect("a vector has few fields")
     }
 
-    fn of(types: &Types, ty: Type) -> Option<Self> {
-        let mut fields = Vec::new();
-        flatten(types, ty, String::new(), 0, &mut fields)?;
-        let layout = Self { name: types.name(ty), size: types.size(ty) as usize, fields, is_normalised: false };
+    /// It adds the types that its pointers lead to.
+    fn of(types: &Types, ty: Type, targets: &mut Vec<Type>) -> Option<Self> {
+        let (name, size) = (types.name(ty), types.size(ty) as usize);
+        let mut layout = Self { name, size, fields: Vec::new(), pointers: Vec::new(), is_normalised: false };
+        flatten(types, ty, String::new(), 0, (&mut layout, targets))?;
         (layout.size > 0).then_some(layout)
     }
 
@@ -80,8 +90,14 @@ impl Layout {
     }
 }
 
-fn flatten(types: &Types, ty: Type, path: String, offset: u64, fields: &mut Vec<Field>) -> Option<()> {
-    let mut add = |path, offset, scalar| fields.push(Field { path, offset: offset as usize, scalar });
+fn flatten(
+    types: &Types,
+    ty: Type,
+    path: String,
+    offset: u64,
+    (layout, targets): (&mut Layout, &mut Vec<Type>),
+) -> Option<()> {
+    let mut add = |path, offset, scalar| layout.fields.push(Field { path, offset: offset as usize, scalar });
     match ty {
         Type::Scalar(scalar) | Type::Atomic(scalar) => add(path, offset, scalar),
         Type::Vector(scalar, lanes) => {
@@ -91,7 +107,7 @@ fn flatten(types: &Types, ty: Type, path: String, offset: u64, fields: &mut Vec<
         Type::Array(id) if types.size(ty) > 0 => {
             let (element, size) = (types[id].element, types.size(types[id].element));
             for index in 0..types[id].len.unwrap_or(0) {
-                flatten(types, element, format!("{path}[{index}]"), offset + index * size, fields)?;
+                flatten(types, element, format!("{path}[{index}]"), offset + index * size, (layout, targets))?;
             }
         }
         Type::Record(id) => {
@@ -100,13 +116,18 @@ fn flatten(types: &Types, ty: Type, path: String, offset: u64, fields: &mut Vec<
             let largest = record.fields.iter().rev().max_by_key(|field| types.size(field.ty));
             for field in largest.filter(|_| record.is_union).map_or(&record.fields[..], std::slice::from_ref) {
                 let path = if field.name.is_empty() { path.clone() } else { format!("{path}.{}", field.name) };
-                flatten(types, field.ty, path, offset + field.offset, fields)?;
+                flatten(types, field.ty, path, offset + field.offset, (layout, targets))?;
             }
         }
-        // An address means nothing on another platform.
-        _ => {}
+        // An address is not compared, since it means nothing on another platform.
+        _ => {
+            if let Some(pointee) = types.pointee(ty) {
+                layout.pointers.push(Pointer { path, offset: offset as usize, target: types.name(pointee.ty) });
+                targets.push(pointee.ty);
+            }
+        }
     }
-    (fields.len() <= MOST_FIELDS && offset < 1 << 32).then_some(())
+    (layout.fields.len() + layout.pointers.len() <= MOST_FIELDS && offset < 1 << 32).then_some(())
 }
 
 #[derive(Clone)]
@@ -120,6 +141,8 @@ pub struct Parameter {
 #[derive(Default)]
 pub struct Description {
     kernels: HashMap<String, Vec<Parameter>>,
+    /// The types that stored pointers lead to, by name.
+    pub targets: HashMap<String, Layout>,
     pub builtins: BTreeSet<String>,
     /// That of all its units.
     pub source: String,
@@ -149,21 +172,26 @@ impl Description {
 
     fn add(&mut self, recording: &Recording, unit: &Unit) {
         let text = recording.data(unit.source).unwrap_or_default();
-        self.source += &String::from_utf8_lossy(&text);
         self.options = format!("{} {}", self.options, unit.options).trim().to_owned();
+        if unit.constants.is_some() {
+            return;
+        }
+        self.source += &String::from_utf8_lossy(&text);
         let options = frontend::Options { no_warnings: true, ..known_options(&unit.options) };
         let source = frontend::Source { name: "", text: &text };
         let compilation = frontend::compile(source, &options, &frontend::Target::FULL, &Recorded(recording, unit));
         let Some(tree) = compilation.unit else { return };
+        let mut targets = Vec::new();
+        let layout = |ty, targets: &mut _| Layout::of(&tree.types, ty, targets).unwrap_or_else(Layout::bytes);
         for function in tree.functions.iter().filter(|function| function.is_kernel) {
             let parameters = function.params.iter().map(|param| {
                 let ty = tree.types.pointee(param.ty).map_or(param.ty, |pointee| pointee.ty);
-                Parameter {
-                    name: param.name.clone(),
-                    layout: Layout::of(&tree.types, ty).unwrap_or_else(Layout::bytes),
-                }
+                Parameter { name: param.name.clone(), layout: layout(ty, &mut targets) }
             });
             self.kernels.insert(function.name.clone(), parameters.collect());
+        }
+        while let Some(ty) = targets.pop() {
+            self.targets.entry(tree.types.name(ty)).or_insert_with(|| layout(ty, &mut targets));
         }
         for expr in &tree.exprs {
             if let ExprKind::Builtin(name, _) = &expr.kind {

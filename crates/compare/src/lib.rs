@@ -12,6 +12,8 @@ mod recipe;
 mod remote;
 pub mod report;
 mod reproducer;
+mod shared;
+mod views;
 pub mod worker;
 
 pub use judge::{Settings, Side, compare};

@@ -65,6 +65,9 @@ fn mirrored(root: &Path, unit: &Unit, path: &Path) -> PathBuf {
 
 /// Writes the included files under `folder/root`, and points the options and any absolute `#include` there.
 pub fn lay_out(recording: &Recording, unit: &Unit, folder: &Path, root: &Path) -> Result<Laid> {
+    if unit.constants.is_some() {
+        return Ok(Laid { source: recording.data(unit.source)?, options: words(&unit.options), headers: Vec::new() });
+    }
     let text = |key| -> Result<Vec<u8>> {
         let mut text = recording.data(key)?;
         let absolute: Vec<_> = directives(&text).flatten().filter(|name| text[name.start] == b'/').collect();
@@ -113,9 +116,12 @@ fn with_mirrored_macro(word: String, unit: &Unit, root: &Path) -> String {
 }
 
 impl Laid {
-    /// Makes it round after every operation that the source spells out.
-    pub fn without_fusing(mut self) -> Self {
+    /// Makes it round after every operation that the source spells out. A module only loses its options.
+    pub fn without_fusing(mut self, unit: &Unit) -> Self {
         self.options.retain(|word| !RELAXING.contains(&word.as_str()));
+        if unit.constants.is_some() {
+            return self;
+        }
         let source = self.source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.source);
         Self { source: [WITHOUT_FUSING.as_bytes(), source].concat(), ..self }
     }

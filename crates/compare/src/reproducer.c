@@ -4,7 +4,8 @@
 //
 // Run it in this folder. It writes NAME.actual beside each NAME.expected, and exits with 0 if all are the same bit for
 // bit, 1 if any differs, and 2 after an error.
-#define CL_TARGET_OPENCL_VERSION 120
+#define CL_TARGET_OPENCL_VERSION 220
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,6 +63,13 @@ cl_program binary(const char *path) {
     return check(code, "clCreateProgramWithBinary"), program;
 }
 
+cl_program module(const char *path) {
+    size_t size;
+    char *bytes = load(path, &size);
+    cl_program program = clCreateProgramWithIL(context, bytes, size, &code);
+    return check(code, "clCreateProgramWithIL"), program;
+}
+
 static void built(cl_program program, cl_int result) {
     static char log[1 << 20];
     if (result && program && !clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL))
@@ -69,11 +77,42 @@ static void built(cl_program program, cl_int result) {
     check(result, "the build");
 }
 
-cl_mem buffer(const char *path) {
+// Shared virtual memory: each allocation's address when it was recorded, and here.
+enum { RECORDED, HERE };
+static struct { size_t address[2], size; } *allocations;
+static size_t allocation_count;
+
+char *allocate(size_t recorded, size_t size) {
+    char *start = clSVMAlloc(context, CL_MEM_READ_WRITE, size + 1, 0);
+    allocations = realloc(allocations, (allocation_count + 1) * sizeof *allocations);
+    check(start && allocations ? CL_SUCCESS : CL_OUT_OF_RESOURCES, "clSVMAlloc");
+    allocations[allocation_count].address[RECORDED] = recorded;
+    allocations[allocation_count].address[HERE] = (size_t)start;
+    allocations[allocation_count++].size = size;
+    return start;
+}
+
+// Changes every pointer among the bytes to the other kind of address.
+void *moved(void *bytes, size_t size, int from) {
+    for (size_t at = 0, word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, (char *)bytes + at, sizeof word);
+        for (size_t i = 0; i < allocation_count; i++) {
+            size_t offset = word - allocations[i].address[from], other = allocations[i].address[!from] + offset;
+            if (offset <= allocations[i].size) memcpy((char *)bytes + at, &other, sizeof other);
+            if (offset < allocations[i].size) break;
+        }
+    }
+    return bytes;
+}
+
+// `shared` is null, or the allocation to fill.
+cl_mem buffer(const char *path, void *shared) {
     size_t size;
     char *bytes = load(path, &size);
-    cl_mem memory = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, size, bytes, &code);
-    return check(code, "clCreateBuffer"), memory;
+    cl_mem memory = clCreateBuffer(context, shared ? CL_MEM_USE_HOST_PTR : 0, size, shared, &code);
+    check(code, "clCreateBuffer");
+    CHECK(clEnqueueWriteBuffer(queue, memory, CL_TRUE, 0, size, moved(bytes, size, RECORDED), 0, NULL, NULL));
+    return memory;
 }
 
 cl_mem part(cl_mem whole, size_t start, size_t size) {
@@ -85,7 +124,7 @@ cl_mem image(const char *path, cl_mem_flags flags, cl_image_format format, cl_ui
     cl_image_desc shape = {.image_type = kind, .image_width = extent[0], .image_height = extent[1]};
     shape.image_depth = extent[2];
     shape.image_array_size = extent[kind == CL_MEM_OBJECT_IMAGE1D_ARRAY ? 1 : 2];
-    if (kind == CL_MEM_OBJECT_IMAGE1D_BUFFER) shape.buffer = buffer(path);
+    if (kind == CL_MEM_OBJECT_IMAGE1D_BUFFER) shape.buffer = buffer(path, NULL);
     void *pixels = shape.buffer ? NULL : load(path, NULL);
     cl_mem memory = clCreateImage(context, flags | (pixels ? CL_MEM_COPY_HOST_PTR : 0), &format, &shape, pixels, &code);
     return check(code, "clCreateImage"), memory;
@@ -99,6 +138,7 @@ void verify(cl_mem memory, const size_t *extent, const char *name, size_t elemen
     char *expected = load(path, &size), *actual = load(path, NULL);
     if (extent) CHECK(clEnqueueReadImage(queue, memory, CL_TRUE, (size_t[3]){0}, extent, 0, 0, actual, 0, NULL, NULL));
     else CHECK(clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, size, actual, 0, NULL, NULL));
+    moved(actual, size, HERE);
     snprintf(path, sizeof path, "%s.actual", name);
     FILE *file = fopen(path, "wb");
     if (!file || fwrite(actual, 1, size, file) != size || fclose(file)) perror(path), exit(2);

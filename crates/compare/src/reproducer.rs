@@ -1,9 +1,9 @@
 //! One launch as a C program with its files.
 
-use crate::layout::{Description, Layout};
+use crate::layout::{Description, Layout, Parameter};
 use crate::recipe::{Recipe, lay_out};
 use anyhow::{Context, Result, bail, ensure};
-use cranecl_recording::{Argument, Entry, Launch, Outcome, Recording};
+use cranecl_recording::{Allocations, Argument, Entry, Launch, Outcome, Recording};
 use std::path::Path;
 
 /// Ends inside `main`.
@@ -17,6 +17,9 @@ pub fn extract(recording: &Recording, number: usize, folder: &Path) -> Result<()
         Entry::Recorded(launch, outcome) => (launch, outcome),
         Entry::Skipped { reason, .. } => bail!("launch {number} was not recorded: {reason}"),
     };
+    if let Some(first) = recording.history(number - 1).first() {
+        bail!("launch {number} cannot run alone: its program's variables come from launches since {}", first + 1);
+    }
     let cannot_make = || format!("cannot make {}", folder.display());
     let is_empty =
         std::fs::create_dir_all(folder).and_then(|()| folder.read_dir()).with_context(cannot_make)?.next().is_none();
@@ -58,8 +61,7 @@ impl Reproducer<'_> {
         Ok(literal(name))
     }
 
-    fn build(&mut self, program: &str, options: &str) {
-        self.lines.push(format!("cl_program program = {program};"));
+    fn build(&mut self, options: &str) {
         self.lines
             .push(format!("built(program, clBuildProgram(program, 1, &device, {}, NULL, NULL));", literal(options)));
     }
@@ -69,16 +71,24 @@ impl Reproducer<'_> {
             Recipe::Sources { units, link } => (units, link),
             Recipe::Binary { binary, options } => {
                 let file = self.write("program.bin", &self.recording.data(binary)?)?;
-                self.build(&format!("binary({file})"), &options);
+                self.lines.push(format!("cl_program program = binary({file});"));
+                self.build(&options);
                 return Ok(());
             }
         };
         for (index, unit) in units.iter().enumerate() {
             let name = if link.is_some() { format!("unit{index}") } else { "kernel".into() };
             let laid = lay_out(self.recording, unit, self.folder, format!("{name}-files").as_ref())?;
-            let (file, options) = (self.write(&format!("{name}.cl"), &laid.source)?, laid.options_for(""));
+            let (create, ending) = if unit.constants.is_some() { ("module", "spv") } else { ("source", "cl") };
+            let (file, options) = (self.write(&format!("{name}.{ending}"), &laid.source)?, laid.options_for(""));
+            let name = if link.is_some() { name } else { "program".into() };
+            self.lines.push(format!("cl_program {name} = {create}({file});"));
+            for (id, value) in unit.constants.iter().flatten() {
+                let (size, value) = (value.len(), array("unsigned char", value));
+                self.lines.push(format!("CHECK(clSetProgramSpecializationConstant({name}, {id}, {size}, ({value})));"));
+            }
             if link.is_none() {
-                self.build(&format!("source({file})"), &options);
+                self.build(&options);
                 return Ok(());
             }
             let header = |(at, (_, text)): (usize, &(_, Vec<u8>))| {
@@ -88,10 +98,9 @@ impl Reproducer<'_> {
             let (count, names) =
                 (laid.headers.len(), array("const char *", laid.headers.iter().map(|it| literal(&it.0))));
             let options = literal(&options);
-            self.lines.extend([
-                format!("cl_program {name} = source({file});"),
-                format!("built({name}, clCompileProgram({name}, 1, &device, {options}, {count}, {headers}, {names}, NULL, NULL));"),
-            ]);
+            self.lines.push(format!(
+                "built({name}, clCompileProgram({name}, 1, &device, {options}, {count}, {headers}, {names}, NULL, NULL));"
+            ));
         }
         let (count, options) = (units.len(), literal(&link.unwrap_or_default()));
         let inputs = array("cl_program", (0..count).map(|index| format!("unit{index}")));
@@ -108,11 +117,23 @@ impl Reproducer<'_> {
         let kernel = literal(&launch.kernel);
         self.lines.push(format!("cl_kernel kernel = clCreateKernel(program, {kernel}, &code);"));
         self.lines.push("check(code, \"clCreateKernel\");".into());
-        let mut checks = Vec::new();
+        let (mut checks, mut shared) = (Vec::new(), Vec::new());
+        for (index, memory) in launch.memories.iter().enumerate() {
+            if let Some(address) = memory.address {
+                self.lines.push(format!("char *shared{index} = allocate({address:#x}, {});", memory.size));
+                shared.push(format!("shared{index}"));
+            }
+        }
+        if !shared.is_empty() {
+            let (size, all) = (format!("{} * sizeof(void *)", shared.len()), array("void *", shared));
+            self.lines
+                .push(format!("CHECK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, {size}, ({all})));"));
+        }
         for (index, memory) in launch.memories.iter().enumerate() {
             let user =
                 launch.arguments.iter().position(|it| matches!(it, Argument::Memory { index: at, .. } if *at == index));
-            let Some(parameter) = user.map(|user| &parameters[user]) else { continue };
+            let indirect = Parameter { name: format!("indirect-{index}"), layout: Layout::bytes() };
+            let parameter = user.map_or(&indirect, |user| &parameters[user]);
             let (name, extent) = (&parameter.name, array("size_t", memory.image.iter().flat_map(|image| image.extent)));
             let file =
                 self.write(&format!("{name}.input"), &self.recording.sized_data(memory.content, memory.size)?)?;
@@ -121,7 +142,8 @@ impl Reproducer<'_> {
                     "cl_mem memory{index} = image({file}, {}, (cl_image_format){{{:#x}, {:#x}}}, {:#x}, {extent});",
                     it.access, it.order, it.channel, it.kind
                 ),
-                None => format!("cl_mem memory{index} = buffer({file});"),
+                None if memory.address.is_some() => format!("cl_mem memory{index} = buffer({file}, shared{index});"),
+                None => format!("cl_mem memory{index} = buffer({file}, NULL);"),
             });
             if let Some(Outcome::Done { contents, .. }) = &outcome
                 && !memory.constant
@@ -134,6 +156,14 @@ impl Reproducer<'_> {
         for (at, (argument, parameter)) in launch.arguments.iter().zip(&parameters).enumerate() {
             let handle = |ty: &str, value: String| format!("sizeof({ty}), &({ty}){{{value}}}");
             let value = match *argument {
+                Argument::Memory { index, start, .. } if launch.memories[index].address.is_some() => {
+                    let call = format!("clSetKernelArgSVMPointer(kernel, {at}, shared{index} + {start})");
+                    self.lines.push(format!("CHECK({call}); // {}", parameter.name));
+                    continue;
+                }
+                Argument::Value(ref bytes) if Allocations::of(launch).pointers(bytes).next().is_some() => {
+                    format!("{0}, moved(({1}), {0}, RECORDED)", bytes.len(), array("unsigned char", bytes))
+                }
                 Argument::Value(ref bytes) => format!("{}, ({})", bytes.len(), array("unsigned char", bytes)),
                 Argument::Size(size) => format!("{size}, NULL"),
                 Argument::Memory { index, size, .. } if size == launch.memories[index].size => {

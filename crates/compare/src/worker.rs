@@ -4,13 +4,14 @@
 //! a line of JSON. A reply is followed by the bytes of each output that the recording does not hold.
 
 use crate::recipe::{Recipe, lay_out};
+use crate::shared::Shared;
 use anyhow::{Context as _, Result, bail, ensure};
 use cranecl_binding::{
     AddressSpace, Addressing, Buffer, Bytes, ChannelOrder, ChannelType, Context, Device, FilterMode,
 };
 use cranecl_binding::{Image, ImageFormat, Kernel, Local, MemoryFlags, MemoryType, NdRange, Null, Program, Queue};
-use cranecl_binding::{Sampler, Shape, Untyped};
-use cranecl_recording::{self as recording, Argument, Key, Launch, Memory, Recording};
+use cranecl_binding::{Sampler, Shape, Svm, Untyped};
+use cranecl_recording::{self as recording, Argument, Entry, Key, Launch, Memory, Recording};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Write};
@@ -24,8 +25,10 @@ const MOST_PROGRAMS: usize = 256;
 const KEPT_BYTES: usize = 256 << 20;
 const SMALLEST_KEPT: usize = 64 << 10;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Request {
+    /// Its index in the recording.
+    pub entry: usize,
     pub launch: Launch,
     /// The recorded outputs, if there are any.
     pub expected: Vec<Key>,
@@ -77,6 +80,9 @@ struct Worker {
     context: Context,
     queue: Queue,
     programs: HashMap<(Key, bool), Result<Program, String>>,
+    /// For each copy of a program's variables: builds, each with how many launches it has run. A launch that is
+    /// repeated takes one that is further back.
+    copies: HashMap<(u64, bool), Vec<(Program, usize)>>,
     kept: HashMap<Key, Buffer<u8>>,
     /// What the driver has told the context since the launch began.
     messages: std::sync::mpsc::Receiver<String>,
@@ -85,6 +91,7 @@ struct Worker {
 enum Object {
     Buffer(Buffer<u8>),
     Image(Image),
+    Shared(Svm<u8>),
 }
 
 impl Worker {
@@ -96,16 +103,51 @@ impl Worker {
         context.on_message(move |message| drop(sender.try_send(message.to_owned())));
         let (platform, driver) = (device.platform().name()?, device.driver_version()?);
         let description = recording::Device { platform, device: device.name()?, driver };
-        let (queue, programs, kept) = (context.queue()?, HashMap::new(), HashMap::new());
-        Ok(Self { recording, description, device, context, queue, programs, kept, messages })
+        let (queue, (programs, copies, kept)) = (context.queue()?, Default::default());
+        Ok(Self { recording, description, device, context, queue, programs, copies, kept, messages })
     }
 
     fn run(&mut self, request: &Request, outputs: &mut Vec<Vec<u8>>) -> Result<Reply> {
+        let Request { entry, ref launch, without_fusing, .. } = *request;
+        let Some(variables) = launch.variables else {
+            let program = self.program(launch.program, without_fusing)?;
+            return self.launch(&program, request, outputs);
+        };
+        // No call reads or writes a program's variables, so only the earlier launches can set them.
+        let history = self.recording.history(entry).len();
+        let mut builds = self.copies.remove(&(variables, without_fusing)).unwrap_or_default();
+        let (program, done) = match builds.iter().rposition(|(_, done)| *done <= history) {
+            Some(index) => builds.remove(index),
+            None => (self.build(launch.program, without_fusing)?, 0),
+        };
+        for entry in self.recording.history(entry)[done..].to_vec() {
+            if let Entry::Recorded(launch, _) = self.recording.entry(entry)? {
+                // One that fails here has failed, and been reported, before.
+                self.launch(
+                    &program,
+                    &Request { entry, launch, expected: Vec::new(), without_fusing },
+                    &mut Vec::new(),
+                )?;
+            }
+        }
+        if self.copies.len() >= MOST_PROGRAMS {
+            self.copies.clear();
+        }
+        let reply = self.launch(&program, request, outputs)?;
+        builds.push((program, history + 1));
+        self.copies.insert((variables, without_fusing), builds);
+        Ok(reply)
+    }
+
+    fn launch(&mut self, program: &Program, request: &Request, outputs: &mut Vec<Vec<u8>>) -> Result<Reply> {
         let launch = &request.launch;
-        let mut kernel = self.program(launch.program, request.without_fusing)?.kernel(&launch.kernel)?;
-        let objects = launch.memories.iter().map(|memory| self.object(memory)).collect::<Result<Vec<_>>>()?;
+        let (mut kernel, shared) = (program.kernel(&launch.kernel)?, Shared::new(&self.context, launch)?);
+        let objects = launch.memories.iter().map(|memory| self.object(memory, &shared)).collect::<Result<Vec<_>>>()?;
         for (index, argument) in launch.arguments.iter().enumerate() {
-            self.set(&mut kernel, index, argument, &objects)?;
+            self.set(&mut kernel, index, argument, &objects, &shared)?;
+        }
+        if !shared.arrays.is_empty() {
+            kernel.set_indirect(&shared.all())?;
         }
         self.queue.finish()?;
         self.messages.try_iter().for_each(drop);
@@ -125,13 +167,14 @@ impl Worker {
         for (index, (memory, object)) in launch.memories.iter().zip(objects).enumerate() {
             let bytes = match &object {
                 _ if memory.constant => None,
-                Object::Buffer(buffer) => Some(self.queue.read_to_vec(buffer)?),
+                Object::Buffer(buffer) => Some(shared.outwards.apply(self.queue.read_to_vec(buffer)?)),
+                Object::Shared(array) => Some(shared.outwards.apply(self.queue.map(array, ..memory.size)?.to_vec())),
                 Object::Image(image) => Some(self.queue.read_image_to_vec::<u8>(image)?),
             };
             let key = bytes.as_deref().map_or(memory.content, Key::of);
             outputs.extend(bytes.filter(|_| !request.is_recorded(index, key)));
             contents.push(key);
-            if let (Object::Buffer(buffer), SMALLEST_KEPT..) = (object, memory.size) {
+            if let (Object::Buffer(buffer), SMALLEST_KEPT.., true) = (object, memory.size, shared.arrays.is_empty()) {
                 self.kept.insert(key, buffer);
             }
         }
@@ -152,17 +195,25 @@ impl Worker {
         Ok(unsafe { self.queue.tracked().launch(kernel, range) }?)
     }
 
-    fn set(&self, kernel: &mut Kernel, index: usize, argument: &Argument, objects: &[Object]) -> Result<()> {
+    fn set(
+        &self,
+        kernel: &mut Kernel,
+        index: usize,
+        argument: &Argument,
+        objects: &[Object],
+        shared: &Shared,
+    ) -> Result<()> {
         let space = kernel.parameters().and_then(|all| all.get(index)).map(|parameter| parameter.space);
         let is_pointer = matches!(space, Some(AddressSpace::GLOBAL | AddressSpace::CONSTANT));
         Ok(match *argument {
             Argument::Value(ref bytes) if is_pointer && bytes.iter().all(|&byte| byte == 0) => {
                 kernel.set_arg(index, Null)
             }
-            Argument::Value(ref bytes) => kernel.set_arg(index, Bytes(bytes)),
+            Argument::Value(ref bytes) => kernel.set_arg(index, Bytes(&shared.inwards.apply(bytes.clone()))),
             Argument::Size(_) if is_pointer => kernel.set_arg(index, Null),
             Argument::Size(size) => kernel.set_arg(index, Untyped(Local::<u8>::new(size))),
             Argument::Memory { index: memory, start, size } => match &objects[memory] {
+                Object::Shared(array) => kernel.set_arg(index, Untyped(array.pointer_to(start)?)),
                 Object::Image(image) => kernel.set_arg(index, image),
                 Object::Buffer(buffer) if size == buffer.len() => kernel.set_arg(index, Untyped(buffer)),
                 Object::Buffer(buffer) => {
@@ -174,12 +225,19 @@ impl Worker {
         }?)
     }
 
-    fn object(&mut self, memory: &Memory) -> Result<Object> {
-        if let (None, Some(buffer)) = (memory.image, self.kept.remove(&memory.content)) {
+    fn object(&mut self, memory: &Memory, shared: &Shared) -> Result<Object> {
+        if let (None, Some(buffer), true) = (memory.image, self.kept.remove(&memory.content), shared.arrays.is_empty())
+        {
             return Ok(Object::Buffer(buffer));
         }
         let bytes = self.recording.sized_data(memory.content, memory.size)?;
-        let Some(image) = memory.image else { return Ok(Object::Buffer(Buffer::from_slice(&self.context, &bytes)?)) };
+        if let Some(array) = memory.address.map(|address| &shared.arrays[&address]) {
+            self.queue.map_mut(array, ..memory.size)?.copy_from_slice(&shared.inwards.apply(bytes));
+            return Ok(Object::Shared(array.clone()));
+        }
+        let Some(image) = memory.image else {
+            return Ok(Object::Buffer(Buffer::from_slice(&self.context, &shared.inwards.apply(bytes))?));
+        };
         let (format, [x, y, z]) =
             (ImageFormat::new(ChannelOrder(image.order), ChannelType(image.channel)), image.extent);
         let shape = match MemoryType(image.kind) {
@@ -240,7 +298,7 @@ impl Worker {
                 std::fs::remove_dir_all(root).context("cannot remove the last program's files")?;
             }
             let laid = lay_out(&self.recording, unit, Path::new(""), root)?;
-            let laid = if without_fusing { laid.without_fusing() } else { laid };
+            let laid = if without_fusing { laid.without_fusing(unit) } else { laid };
             let builder =
                 Program::with_source(&self.context, &laid.source)?.builder().option(laid.options_for(platform));
             if link.is_none() {

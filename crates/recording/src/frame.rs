@@ -5,7 +5,8 @@ use std::fmt;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 pub const MAGIC: &[u8; 12] = b"CRANECL-REC\0";
-pub const VERSION: u32 = 1;
+/// A file of an earlier format is also a valid one of this.
+pub const VERSION: u32 = 2;
 /// Where the first frame is.
 pub const START: u64 = 16;
 

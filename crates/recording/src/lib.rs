@@ -2,6 +2,7 @@
 //!
 //! This crate is part of the driver's library. It reaches drivers only through a dispatch table, and never replays.
 
+mod addresses;
 mod frame;
 pub mod includes;
 pub mod layer;
@@ -9,6 +10,7 @@ mod model;
 mod reader;
 mod writer;
 
+pub use addresses::Allocations;
 pub use frame::Key;
 pub use model::*;
 pub use reader::{Entry, Error, Recording, Result};

@@ -61,6 +61,9 @@ pub struct Launch {
     pub offset: Option<Vec<usize>>,
     pub arguments: Vec<Argument>,
     pub memories: Vec<Memory>,
+    /// If its program has variables in global memory, a number that all the launches on that copy of them share.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variables: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,6 +93,9 @@ pub struct Memory {
     pub image: Option<Image>,
     /// The kernel only reads it, so it was not read back.
     pub constant: bool,
+    /// Where it was, if it is shared virtual memory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<usize>,
 }
 
 /// The numbers are OpenCL's. The pixels are stored without gaps.
@@ -121,6 +127,12 @@ pub enum Outcome {
     },
 }
 
+impl Outcome {
+    pub(crate) fn of(contents: Result<Vec<Key>, i32>, nanoseconds: Option<u64>) -> Self {
+        contents.map_or_else(|code| Self::Failed { code }, |contents| Self::Done { contents, nanoseconds })
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Program {
@@ -131,7 +143,7 @@ pub enum Program {
 }
 
 /// One source, with the files that it may include.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Unit {
     pub source: Key,
     pub options: String,
@@ -141,4 +153,7 @@ pub struct Unit {
     pub headers: Vec<(String, Key)>,
     /// By absolute path.
     pub files: Vec<(String, Key)>,
+    /// If the source is a SPIR-V module, the ids and values of the specialisation constants that were set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub constants: Option<Vec<(u32, Vec<u8>)>>,
 }

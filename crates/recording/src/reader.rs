@@ -38,6 +38,7 @@ struct Places {
     first: u64,
     outcome: Option<u64>,
     is_refused: bool,
+    variables: Option<u64>,
 }
 
 pub struct Recording {
@@ -47,6 +48,8 @@ pub struct Recording {
     pub(crate) length: u64,
     data: FxHashMap<Key, u64>,
     entries: Vec<Places>,
+    /// The entries that use each copy of a program's variables.
+    histories: FxHashMap<u64, Vec<usize>>,
     origins: FxHashMap<Key, Key>,
     pub command: Vec<String>,
     /// That of the first launch.
@@ -70,10 +73,10 @@ impl Recording {
             return Err(Error::new(path, "this is not a cranecl recording"));
         }
         let version = u32::from_le_bytes(start.as_chunks().0[3]);
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return Err(Error::new(
                 path,
-                format!("the recording has format {version}, and this release reads {VERSION}"),
+                format!("the recording has format {version}, and this release reads up to {VERSION}"),
             ));
         }
         let mut recording = Self {
@@ -82,6 +85,7 @@ impl Recording {
             length: START,
             data: FxHashMap::default(),
             entries: Vec::new(),
+            histories: FxHashMap::default(),
             origins: FxHashMap::default(),
             command: Vec::new(),
             device: None,
@@ -108,11 +112,15 @@ impl Recording {
             self.length = next;
         }
         self.entries.retain(|entry| !entry.is_refused);
+        for (index, variables) in self.entries.iter().enumerate().filter_map(|(at, it)| Some((at, it.variables?))) {
+            self.histories.entry(variables).or_default().push(index);
+        }
         Ok(())
     }
 
     fn note(&mut self, event: Event, place: u64, unfinished: &mut FxHashMap<u64, (usize, bool)>) {
-        let (new, count) = (Places { first: place, outcome: None, is_refused: false }, self.entries.len());
+        let variables = if let Event::Launch { launch, .. } = &event { launch.variables } else { None };
+        let (new, count) = (Places { first: place, outcome: None, is_refused: false, variables }, self.entries.len());
         match event {
             Event::Start { command } => self.command = command,
             Event::Device(device) => drop(self.device.get_or_insert(device)),
@@ -176,6 +184,12 @@ impl Recording {
             }
             _ => Err(self.damaged(first, "contradicts itself")),
         }
+    }
+
+    /// The earlier entries that have made the variables of this entry's program what they are.
+    pub fn history(&self, index: usize) -> &[usize] {
+        let all = self.entries[index].variables.map_or(&[][..], |variables| &self.histories[&variables]);
+        &all[..all.partition_point(|&earlier| earlier < index)]
     }
 
     pub fn program(&self, key: Key) -> Result<Program> {
@@ -260,6 +274,7 @@ fn is_consistent(launch: &Launch, outcome: Option<&Outcome>) -> bool {
         _ => true,
     };
     (1..=3).contains(&launch.global.len())
+        && launch.memories.iter().all(|memory| memory.address.is_none() || memory.image.is_none())
         && [&launch.local, &launch.offset].into_iter().flatten().all(|sizes| sizes.len() == launch.global.len())
         && launch.arguments.iter().all(is_inside)
         && !matches!(outcome, Some(Outcome::Done { contents, .. }) if contents.len() != launch.memories.len())

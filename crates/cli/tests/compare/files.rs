@@ -39,6 +39,6 @@ fn other_files_and_mistakes_are_named() {
     place.expect(&["extract", "a.rec", "--launch", "1", "-o", "."], 2, &["is not empty"]);
     place.expect(&["compare", "--on", "cranecl", "k.cl"], 2, &["--on at least twice"]);
     place.expect(&["compare", "--on", "cranecl", "--on", "cranecl", "--", "true"], 2, &["launched no kernel"]);
-    std::fs::write(place.path("new.rec"), b"CRANECL-REC\0\x02\0\0\0").unwrap();
-    place.expect(&["replay", "new.rec"], 2, &["has format 2, and this release reads 1"]);
+    std::fs::write(place.path("new.rec"), b"CRANECL-REC\0\x03\0\0\0").unwrap();
+    place.expect(&["replay", "new.rec"], 2, &["has format 3, and this release reads up to 2"]);
 }

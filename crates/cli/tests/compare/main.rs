@@ -1,5 +1,6 @@
 //! `record`, `replay`, `compare` and `extract`, as a user runs them.
 
+mod features;
 mod files;
 mod recorder;
 mod reports;
@@ -42,16 +43,28 @@ impl Place {
         place
     }
 
-    /// Adds a second launch to `a.rec`: the first, as `change` leaves it and its last output.
+    /// Extracts a launch of `a.rec`, builds it and runs it.
+    fn reproduces(&self, launch: usize) {
+        self.expect(&["extract", "a.rec", "--launch", &launch.to_string(), "-o", "alone"], 0, &[]);
+        let script = "cd alone && cc -Wall -Werror main.c -lOpenCL -o reproduce && ./reproduce";
+        self.expect(&["run", "--", "sh", "-c", script], 0, &[": the same"]);
+    }
+
+    /// Adds another launch to `a.rec`: the first, as `change` leaves it and its last output.
     fn plant(&self, change: impl FnOnce(&mut Launch, &mut Vec<u8>)) {
+        self.plant_in(usize::MAX, change);
+    }
+
+    /// The same for the output in this memory, or else in the last.
+    fn plant_in(&self, memory: usize, change: impl FnOnce(&mut Launch, &mut Vec<u8>)) {
         let (recording, mut writer) = (open(&self.path("a.rec")), Writer::append(&self.path("a.rec")).unwrap());
         let Entry::Recorded(mut launch, Some(Outcome::Done { mut contents, .. })) = recording.entry(0).unwrap() else {
             panic!("the launch has no outputs")
         };
-        let last = contents.last_mut().unwrap();
-        let mut output = recording.data(*last).unwrap();
+        let memory = memory.min(contents.len() - 1);
+        let mut output = recording.data(contents[memory]).unwrap();
         change(&mut launch, &mut output);
-        *last = writer.data(&output).unwrap();
+        contents[memory] = writer.data(&output).unwrap();
         writer.event(&Event::Launch { id: 0, launch }).unwrap();
         writer.event(&Event::Outcome { id: 0, outcome: Outcome::Done { contents, nanoseconds: None } }).unwrap();
     }

@@ -5,7 +5,7 @@ use cranecl_binding::sys::cl_icd::cl_icd_dispatch;
 use cranecl_binding::*;
 use std::os::unix::ffi::OsStrExt;
 
-const ADD: &str =
+pub const ADD: &str =
     "kernel void add(global const int *from, global int *to) { to[get_global_id(0)] += from[get_global_id(0)] + 1; }";
 
 /// A context whose calls go through the layer that `record` names.
@@ -24,7 +24,7 @@ fn layered() -> Context {
 }
 
 /// Records `application` as `a.rec`, and expects this exit code of it.
-fn recorded(code: i32, application: impl FnOnce(&Context, &Queue) -> Result<()>) -> Place {
+pub fn recorded(code: i32, application: impl FnOnce(&Context, &Queue) -> Result<()>) -> Place {
     if std::env::var_os(cranecl_recording::layer::VARIABLE).is_some() {
         let context = layered();
         application(&context, &context.queue().unwrap()).unwrap();
@@ -40,17 +40,22 @@ fn recorded(code: i32, application: impl FnOnce(&Context, &Queue) -> Result<()>)
     place
 }
 
-fn replays(place: &Place, count: usize) {
+pub fn replays(place: &Place, count: usize) {
     place.expect(&["replay", "a.rec", "--ulp=0"], 0, &[&format!(", {count} the same")]);
 }
 
-fn launch<M: Mode>(queue: &Queue<M>, kernel: &mut Kernel, arguments: impl Arguments, items: usize) -> Result<M::Event> {
+pub fn launch<M: Mode>(
+    queue: &Queue<M>,
+    kernel: &mut Kernel,
+    arguments: impl Arguments,
+    items: usize,
+) -> Result<M::Event> {
     kernel.set_args(arguments)?;
     // SAFETY: every kernel here stays inside its memory.
     unsafe { queue.launch(kernel, items) }
 }
 
-fn counting(context: &Context, count: i32) -> Result<Buffer<i32>> {
+pub fn counting(context: &Context, count: i32) -> Result<Buffer<i32>> {
     Buffer::from_slice(context, &(0..count).collect::<Vec<_>>())
 }
 
@@ -164,6 +169,17 @@ fn a_large_input_is_stored_once_and_each_change_to_it_is_seen() {
     let entry = open(&place.path("a.rec")).entry(199).unwrap();
     assert!(matches!(entry, cranecl_recording::Entry::Recorded(launch, _) if launch.memories[0].constant));
     assert!(place.path("a.rec").metadata().unwrap().len() < 5 * COUNT as u64);
+}
+
+#[test]
+fn a_second_loader_is_recorded_too() {
+    let place = recorded(0, |first, _| {
+        [first, &layered()].into_iter().try_for_each(|context| {
+            let (mut add, both) = (context.build(ADD)?.kernel("add")?, counting(context, 4)?);
+            launch(&context.queue()?, &mut add, (&both, &both), 4)
+        })
+    });
+    replays(&place, 2);
 }
 
 #[test]

@@ -122,8 +122,12 @@ impl Report {
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let mut shown = 0;
-        for launch in self.first_launches().take(MOST_SHOWN) {
+        let (mut shown, mut told) = (0, std::collections::HashSet::new());
+        // A failed build is told once, and not for each of its kernels.
+        let launches_with_news = self
+            .first_launches()
+            .filter(|it| told.insert(&it.problems) || it.check.is_some() || it.verdict == Verdict::Different);
+        for launch in launches_with_news.take(MOST_SHOWN) {
             shown += 1;
             writeln!(f, "{launch}")?;
         }

@@ -1,34 +1,42 @@
 //! The calls that the recorder looks at.
 
-use super::launch::{self, Request};
-use super::{Handle, emit, kernels, list, memory, programs, recorder, state, text};
-use crate::Event;
+use super::kernels::Slot;
+use super::launch::Call;
+use super::order::{self, Order};
+use super::programs::Origin;
+use super::waiting::{collect, collect_oldest};
+use super::{Handle, extensions, kernels, list, memory, programs, recorder, shared, state, text};
 use opencl_sys::cl_icd::cl_icd_dispatch;
-use opencl_sys::{CL_PROGRAM_BINARIES, cl_image_desc, cl_image_format};
+use opencl_sys::{CL_KERNEL_EXEC_INFO_SVM_PTRS, CL_PROGRAM_BINARIES, cl_image_desc, cl_image_format};
 use std::ffi::{c_char, c_void};
-use std::ptr::null;
+use std::ptr::{null, null_mut};
 
-type Code = *mut i32;
-type Sizes = *const usize;
-type Handles = *const Handle;
+pub type Code = *mut i32;
+pub type Sizes = *const usize;
+pub type Handles = *const Handle;
+pub type In = *const c_void;
 type Format = *const cl_image_format;
 type Text = *const c_char;
-type In = *const c_void;
+type Free = Option<unsafe extern "C" fn(Handle, u32, *mut Handle, Handle)>;
 type Notify = Option<unsafe extern "C" fn(Handle, Handle)>;
 type EventCallback = Option<unsafe extern "C" fn(Handle, i32, Handle)>;
 
-/// In each body, `call()` passes the call on. An `enqueue` also gets the three parameters that such calls end with.
+/// In each body, `call()` passes the call on. An `enqueue` also has the parameters that are in `order`, and there `call`
+/// takes a wait list and a place for the event.
 macro_rules! hooks {
     (
-        $call:ident;
+        $call:ident $order:ident;
         $($name:ident($($parameter:ident: $type:ty),*) -> $result:ty = $body:expr;)*
         @enqueue $($command:ident($($first:ident: $first_type:ty),*) = $command_body:expr;)*
     ) => {
         hooks! {
             $call;
             $($name($($parameter: $type),*) -> $result = $body;)*
-            $($command(queue: Handle, $($first: $first_type,)* count: u32, waits: Handles, event: *mut Handle) -> i32
-                = $command_body;)*
+            $($command(queue: Handle, $($first: $first_type,)* count: u32, waits: Handles, event: *mut Handle) -> i32 = {
+                let $order = Order { queue, count, waits, event };
+                let $call = &|count, waits, event| next!($command(queue, $($first,)* count, waits, event));
+                $command_body
+            };)*
         }
     };
     ($call:ident; $($name:ident($($parameter:ident: $type:ty),*) -> $result:ty = $body:expr;)*) => {
@@ -42,13 +50,15 @@ macro_rules! hooks {
                     $body
                 }
             }
-            table.$name = table.$name.and(Some($name));
+            if table.$name.and(recorder().next.$name).is_some() {
+                table.$name = Some($name);
+            }
         )*}
     };
 }
 
 hooks! {
-    call;
+    call order;
 
     clCreateBuffer(context: Handle, flags: u64, size: usize, host: Handle, code: Code) -> Handle
         = memory::created(call());
@@ -64,20 +74,33 @@ hooks! {
     clCreateImage3D(context: Handle, flags: u64, format: Format, width: usize, height: usize, depth: usize, row: usize,
         slice: usize, host: Handle, code: Code) -> Handle = memory::created(call());
     clCreateFromGLBuffer(context: Handle, flags: u64, name: u32, code: Code) -> Handle
-        = memory::shared(memory::created(call()));
+        = memory::distrust(memory::created(call()));
+    clCreateFromGLRenderbuffer(context: Handle, flags: u64, name: u32, code: Code) -> Handle = memory::created(call());
+    clCreateFromGLTexture2D(context: Handle, flags: u64, target: u32, level: i32, name: u32, code: Code) -> Handle
+        = memory::created(call());
+    clCreateFromGLTexture3D(context: Handle, flags: u64, target: u32, level: i32, name: u32, code: Code) -> Handle
+        = memory::created(call());
     clCreateFromGLTexture(context: Handle, flags: u64, target: u32, level: i32, name: u32, code: Code) -> Handle
         = memory::created(call());
+    clSVMAlloc(context: Handle, flags: u64, size: usize, alignment: u32) -> Handle
+        = shared::allocated(call(), context, flags, size);
+    clSVMFree(context: Handle, start: Handle) -> () = {
+        shared::freed(start);
+        call()
+    };
     clCreateSampler(context: Handle, normalized: u32, addressing: u32, filter: u32, code: Code) -> Handle
         = kernels::sampler_created(call());
     clCreateSamplerWithProperties(context: Handle, properties: *const u64, code: Code) -> Handle
         = kernels::sampler_created(call());
 
     clCreateProgramWithSource(context: Handle, count: u32, parts: *mut Text, lengths: Sizes, code: Code) -> Handle
-        = programs::created(call(), programs::Known::Source(None));
+        = programs::created(call(), Origin::Source);
     clCreateProgramWithIL(context: Handle, il: In, length: usize, code: Code) -> Handle
-        = programs::created(call(), programs::Known::Opaque("an intermediate language"));
+        = programs::created_from_module(call(), il.cast(), length);
+    clSetProgramSpecializationConstant(program: Handle, id: u32, size: usize, value: In) -> i32
+        = programs::specialised(call(), program, id, value.cast(), size);
     clCreateProgramWithBuiltInKernels(context: Handle, count: u32, devices: Handles, names: Text, code: Code) -> Handle
-        = programs::created(call(), programs::Known::Opaque("the device's built-in kernels"));
+        = programs::created(call(), Origin::Opaque("the device's built-in kernels"));
     clCreateProgramWithBinary(context: Handle, count: u32, devices: Handles, lengths: Sizes, binaries: *mut *const u8,
         statuses: Code, code: Code) -> Handle = programs::loaded(call(), lengths, binaries);
     clBuildProgram(program: Handle, count: u32, devices: Handles, options: Text, notify: Notify, data: Handle) -> i32
@@ -103,28 +126,29 @@ hooks! {
     clCreateKernelsInProgram(program: Handle, room: u32, made: *mut Handle, count: *mut u32) -> i32 = {
         let mut total = 0;
         let code = call();
-        if code == 0 && next!(clCreateKernelsInProgram(program, 0, std::ptr::null_mut(), &mut total)) == 0 {
+        if code == 0 && next!(clCreateKernelsInProgram(program, 0, null_mut(), &mut total)) == 0 {
             list(made, room.min(total) as usize).iter().for_each(|&kernel| _ = kernels::created(kernel, None));
         }
         code
     };
     clSetKernelArg(kernel: Handle, index: u32, size: usize, value: In) -> i32
-        = kernels::set(call(), kernel, index, Some((size, value)));
-    clSetKernelArgSVMPointer(kernel: Handle, index: u32, pointer: In) -> i32 = kernels::set(call(), kernel, index, None);
+        = kernels::set(call(), kernel, index, || Slot::of_value(size, value));
+    clSetKernelArgSVMPointer(kernel: Handle, index: u32, pointer: In) -> i32
+        = kernels::set(call(), kernel, index, || Slot::of_pointer(pointer));
+    clSetKernelExecInfo(kernel: Handle, name: u32, size: usize, value: In) -> i32 = {
+        let code = call();
+        if code == 0 && name == CL_KERNEL_EXEC_INFO_SVM_PTRS {
+            state().kernels.entry(kernel.addr()).or_default().listed = list(value.cast(), size / size_of::<In>()).to_vec();
+        }
+        code
+    };
 
-    clEnqueueNDRangeKernel(queue: Handle, kernel: Handle, axes: u32, offset: Sizes, global: Sizes, local: Sizes,
-        count: u32, waits: Handles, event: *mut Handle) -> i32 = {
-        let request = Request { queue, kernel, axes, offset, global, local, count, waits, event };
-        launch::record(&request, |count, waits, event| {
-            next!(clEnqueueNDRangeKernel(queue, kernel, axes, offset, global, local, count, waits, event))
-        })
-    };
-    clEnqueueTask(queue: Handle, kernel: Handle, count: u32, waits: Handles, event: *mut Handle) -> i32 = {
-        let request = Request { queue, kernel, axes: 1, offset: null(), global: &1, local: &1, count, waits, event };
-        launch::record(&request, |count, waits, event| next!(clEnqueueTask(queue, kernel, count, waits, event)))
-    };
     clEnqueueMapBuffer(queue: Handle, buffer: Handle, blocking: u32, flags: u64, start: usize, size: usize, count: u32,
-        waits: Handles, event: *mut Handle, code: Code) -> Handle = launch::collect_after(memory::change(buffer, call));
+        waits: Handles, event: *mut Handle, code: Code) -> Handle = {
+        let mapped = call();
+        memory::count_mapping(buffer, (!mapped.is_null()).into());
+        collect_if(blocking, mapped)
+    };
 
     clCreateUserEvent(context: Handle, code: Code) -> Handle = {
         let event = call();
@@ -134,50 +158,69 @@ hooks! {
     clSetUserEventStatus(event: Handle, status: i32) -> i32 = {
         let code = call();
         if code == 0 {
-            state().unset_user_events.remove(&event.addr());
+            let mut state = state();
+            state.unset_user_events.remove(&event.addr());
+            state.is_blocked = false;
         }
         code
     };
     clSetEventCallback(event: Handle, status: i32, callback: EventCallback, data: Handle) -> i32 = match callback {
-        Some(callback) => launch::set_callback(event, status, callback, data),
+        Some(callback) => order::set_callback(event, status, callback, data),
         None => call(),
     };
-    clFinish(queue: Handle) -> i32 = launch::collect_after(call());
-    clWaitForEvents(count: u32, events: Handles) -> i32 = launch::collect_after(call());
-    clReleaseCommandQueue(queue: Handle) -> i32 = launch::collect_after(call());
-    clGetExtensionFunctionAddress(name: Text) -> Handle = extension(&text(name), call());
-    clGetExtensionFunctionAddressForPlatform(platform: Handle, name: Text) -> Handle = extension(&text(name), call());
+    clGetEventInfo(event: Handle, query: u32, room: usize, value: Handle, size: *mut usize) -> i32 = collect_oldest(call());
+    clFinish(queue: Handle) -> i32 = collect(call());
+    clWaitForEvents(count: u32, events: Handles) -> i32 = collect(call());
+    clReleaseCommandQueue(queue: Handle) -> i32 = collect(call());
+    clGetExtensionFunctionAddress(name: Text) -> Handle = extensions::fetched(&text(name), call());
+    clGetExtensionFunctionAddressForPlatform(platform: Handle, name: Text) -> Handle
+        = extensions::fetched(&text(name), call());
 
     @enqueue
-    clEnqueueReadBuffer(buffer: Handle, blocking: u32, start: usize, size: usize, into: Handle)
-        = launch::collect_after(call());
-    clEnqueueWriteBuffer(buffer: Handle, blocking: u32, start: usize, size: usize, from: In)
-        = memory::change(buffer, call);
-    clEnqueueWriteBufferRect(buffer: Handle, blocking: u32, origin: Sizes, host_origin: Sizes, region: Sizes, row: usize,
-        slice: usize, host_row: usize, host_slice: usize, from: In) = memory::change(buffer, call);
-    clEnqueueCopyBuffer(from: Handle, to: Handle, from_start: usize, to_start: usize, size: usize)
-        = memory::change(to, call);
-    clEnqueueCopyBufferRect(from: Handle, to: Handle, from_origin: Sizes, to_origin: Sizes, region: Sizes,
-        from_row: usize, from_slice: usize, to_row: usize, to_slice: usize) = memory::change(to, call);
-    clEnqueueFillBuffer(buffer: Handle, pattern: In, pattern_size: usize, start: usize, size: usize)
-        = memory::change(buffer, call);
-    clEnqueueCopyImageToBuffer(from: Handle, to: Handle, origin: Sizes, region: Sizes, start: usize)
-        = memory::change(to, call);
-    clEnqueueUnmapMemObject(mapped: Handle, pointer: Handle) = memory::change(mapped, call);
+    clEnqueueNDRangeKernel(kernel: Handle, axes: u32, offset: Sizes, global: Sizes, local: Sizes)
+        = Call::new(order.queue, kernel, axes, [offset, global, local]).record(order, call);
+    clEnqueueTask(kernel: Handle) = Call::new(order.queue, kernel, 1, [null(), &1, &1]).record(order, call);
     clEnqueueNativeKernel(function: Option<unsafe extern "C" fn(Handle)>, arguments: Handle, size: usize, used: u32,
         buffers: Handles, places: *mut In) = {
         state().has_unseen_commands = true;
-        call()
+        order.pass(call)
+    };
+
+    clEnqueueReadBuffer(buffer: Handle, blocking: u32, start: usize, size: usize, into: Handle)
+        = collect_if(blocking, order.pass(call));
+    clEnqueueReadImage(image: Handle, blocking: u32, origin: Sizes, region: Sizes, row: usize, slice: usize, into: Handle)
+        = collect_if(blocking, order.pass(call));
+    clEnqueueSVMMap(blocking: u32, flags: u64, start: Handle, size: usize) = collect_if(blocking, order.pass(call));
+
+    clEnqueueWriteBuffer(to: Handle, blocking: u32, start: usize, size: usize, from: In) = memory::change(to, order, call);
+    clEnqueueWriteBufferRect(to: Handle, blocking: u32, origin: Sizes, host_origin: Sizes, region: Sizes, row: usize,
+        slice: usize, host_row: usize, host_slice: usize, from: In) = memory::change(to, order, call);
+    clEnqueueCopyBuffer(from: Handle, to: Handle, from_start: usize, to_start: usize, size: usize)
+        = memory::change(to, order, call);
+    clEnqueueCopyBufferRect(from: Handle, to: Handle, from_origin: Sizes, to_origin: Sizes, region: Sizes,
+        from_row: usize, from_slice: usize, to_row: usize, to_slice: usize) = memory::change(to, order, call);
+    clEnqueueFillBuffer(to: Handle, pattern: In, pattern_size: usize, start: usize, size: usize)
+        = memory::change(to, order, call);
+    clEnqueueCopyImageToBuffer(from: Handle, to: Handle, origin: Sizes, region: Sizes, start: usize)
+        = memory::change(to, order, call);
+    clEnqueueUnmapMemObject(mapped: Handle, pointer: Handle) = {
+        let code = memory::change(mapped, order, call);
+        memory::count_mapping(mapped, -isize::from(code == 0));
+        code
+    };
+    clEnqueueSVMMemcpy(blocking: u32, to: Handle, from: In, size: usize)
+        = collect_if(blocking, memory::change(null_mut(), order, call));
+    clEnqueueSVMMemFill(to: Handle, pattern: In, pattern_size: usize, size: usize)
+        = memory::change(null_mut(), order, call);
+    clEnqueueSVMFree(freed: u32, starts: *mut Handle, free: Free, data: Handle) = {
+        // A function of the application's frees them itself, if at all.
+        if free.is_none() {
+            list(starts, freed as usize).iter().copied().for_each(shared::freed);
+        }
+        order.pass(call)
     };
 }
 
-/// Functions that are fetched by name bypass every layer.
-fn extension(name: &str, function: Handle) -> Handle {
-    if !function.is_null() && name.starts_with("clEnqueue") {
-        state().has_unseen_commands = true;
-    }
-    if !function.is_null() && name == "clEnqueueCommandBufferKHR" {
-        emit(Event::Note { text: "the program may use command buffers, whose launches are not recorded".into() });
-    }
-    function
+fn collect_if<T>(blocking: u32, result: T) -> T {
+    if blocking == 0 { result } else { collect(result) }
 }

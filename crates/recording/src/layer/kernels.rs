@@ -11,15 +11,21 @@ pub enum Slot {
     Unset,
     Plain(Argument),
     Memory(usize),
-    SharedPointer,
+    /// Into shared virtual memory.
+    Pointer(usize),
 }
 
-pub type Kernel = Vec<Slot>;
+#[derive(Clone, Default)]
+pub struct Kernel {
+    pub slots: Vec<Slot>,
+    /// The other pointers that it may follow.
+    pub listed: Vec<usize>,
+}
 
 pub fn created(kernel: Handle, original: Option<Handle>) -> Handle {
     let kernels = &mut state().kernels;
-    let slots = original.and_then(|original| kernels.get(&original.addr())).cloned();
-    kernels.insert(kernel.addr(), slots.unwrap_or_default());
+    let copy = original.and_then(|original| kernels.get(&original.addr())).cloned();
+    kernels.insert(kernel.addr(), copy.unwrap_or_default());
     kernel
 }
 
@@ -34,29 +40,33 @@ pub unsafe fn sampler_created(sampler: Handle) -> Handle {
     sampler
 }
 
-/// Notes an argument if the driver has taken it. There is no `value` for a pointer to shared virtual memory.
-pub unsafe fn set(code: i32, kernel: Handle, index: u32, value: Option<(usize, *const c_void)>) -> i32 {
-    if code != 0 {
-        return code;
-    }
-    let mut state = state();
-    let slot = match value {
-        None => Slot::SharedPointer,
-        Some((size, value)) if value.is_null() => Slot::Plain(Argument::Size(size)),
-        Some((size, value)) => {
-            // SAFETY: the driver has read as much.
-            let bytes = unsafe { list(value.cast::<u8>(), size) };
-            // Drivers need not describe parameters, so a handle is told from a number by being the address of an object.
-            let address = bytes.try_into().map_or(0, usize::from_ne_bytes);
-            if state.memories.contains_key(&address) {
-                Slot::Memory(address)
-            } else {
-                Slot::Plain(state.samplers.get(&address).cloned().unwrap_or_else(|| Argument::Value(bytes.to_vec())))
-            }
+impl Slot {
+    pub unsafe fn of_value(size: usize, value: *const c_void) -> Self {
+        if value.is_null() {
+            return Self::Plain(Argument::Size(size));
         }
-    };
-    let slots = state.kernels.entry(kernel.addr()).or_default();
-    slots.resize(slots.len().max(index as usize + 1), Slot::Unset);
-    slots[index as usize] = slot;
+        // SAFETY: the driver has read as much.
+        let (bytes, state) = (unsafe { list(value.cast::<u8>(), size) }, state());
+        // Drivers need not describe parameters, so a handle is told from a number by being the address of an object.
+        let address = bytes.try_into().map_or(0, usize::from_ne_bytes);
+        if state.memories.contains_key(&address) {
+            return Self::Memory(address);
+        }
+        Self::Plain(state.samplers.get(&address).cloned().unwrap_or_else(|| Argument::Value(bytes.to_vec())))
+    }
+
+    pub fn of_pointer(pointer: *const c_void) -> Self {
+        if pointer.is_null() { Self::Plain(Argument::Size(size_of::<Handle>())) } else { Self::Pointer(pointer.addr()) }
+    }
+}
+
+/// Notes an argument if the driver has taken it.
+pub fn set(code: i32, kernel: Handle, index: u32, slot: impl FnOnce() -> Slot) -> i32 {
+    if code == 0 {
+        let (slot, mut state) = (slot(), state());
+        let slots = &mut state.kernels.entry(kernel.addr()).or_default().slots;
+        slots.resize(slots.len().max(index as usize + 1), Slot::Unset);
+        slots[index as usize] = slot;
+    }
     code
 }

@@ -1,318 +1,296 @@
 //! Recording one launch.
 //!
-//! Launches normally run one at a time, and each is waited for. Where waiting could deadlock (a user event is unset, or
-//! this is a callback) the reads are only queued around the launch, and are written once they are seen to have ended.
+//! Launches normally run one at a time, and each is waited for. Where that could deadlock (it waits for a user event,
+//! this is a callback, or the kernel may wait for the host) the reads are only queued around it.
 
-use super::kernels::Slot;
-use super::memory::{self, Owned, Reach, Reading, checked, wait_list};
-use super::{Handle, answer_text, emit, list, lock, programs, state};
-use crate::{Argument, Device, Event, Key, Launch, Memory, Outcome};
+use super::kernels::{Kernel, Slot};
+use super::memory::{self, Object, Reach, Reading};
+use super::order::{Enqueue, Order, Owned};
+use super::programs::{self, Built};
+use super::shared::{self, Heap};
+use super::waiting::{self, Waiting};
+use super::{Handle, answer_text, emit, list, new_id, state};
+use crate::{Argument, Device, Event, Key, Launch, Outcome};
 use opencl_sys::*;
-use std::cell::Cell;
-use std::ptr::null_mut;
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, Once};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Once};
 use std::time::Instant;
 
-/// The arguments of `clEnqueueNDRangeKernel`.
-#[derive(Clone, Copy)]
-pub struct Request {
-    pub queue: Handle,
-    pub kernel: Handle,
-    pub axes: u32,
-    pub offset: *const usize,
-    pub global: *const usize,
-    pub local: *const usize,
-    pub count: u32,
-    pub waits: *const Handle,
-    pub event: *mut Handle,
+/// A kernel with its arguments and its range, as they were when the application asked for the launch.
+pub struct Call {
+    name: String,
+    kernel: Kernel,
+    program: Result<Built, String>,
+    device: Handle,
+    variables: Option<u64>,
+    /// The offset, and the global and local sizes.
+    range: [Option<Vec<usize>>; 3],
 }
 
-/// Enqueues the kernel with a wait list and a place for its event.
-pub trait Enqueue: Fn(u32, *const Handle, *mut Handle) -> i32 {}
-impl<F: Fn(u32, *const Handle, *mut Handle) -> i32> Enqueue for F {}
-
-thread_local! {
-    static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
-}
-
-pub unsafe fn record(request: &Request, enqueue: impl Enqueue) -> i32 {
-    // SAFETY: the caller's promise.
-    unsafe {
-        let kernel = answer_text(query!(bytes clGetKernelInfo(request.kernel), CL_KERNEL_FUNCTION_NAME));
-        let slots = state().kernels.get(&request.kernel.addr()).cloned().unwrap_or_default();
-        let may_wait = state().unset_user_events.is_empty() && !IN_CALLBACK.get();
-        let recorded = Plan::new(request, kernel.clone(), &slots).and_then(|plan| {
-            let result = if may_wait { plan.run(&enqueue) } else { plan.queue(&enqueue) };
-            result.map_err(|code| format!("reading its memory failed with error {code}"))
-        });
-        if recorded.is_err() || !may_wait {
-            slots.iter().for_each(|slot| {
-                if let Slot::Memory(address) = slot {
-                    memory::forget(*address)
-                }
-            });
+impl Call {
+    pub unsafe fn new(queue: Handle, kernel: Handle, axes: u32, range: [*const usize; 3]) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let name = answer_text(query!(bytes clGetKernelInfo(kernel), CL_KERNEL_FUNCTION_NAME));
+            let handle = query!(clGetKernelInfo(kernel), CL_KERNEL_PROGRAM, Handle).unwrap_or_default();
+            let device = query!(clGetCommandQueueInfo(queue), CL_QUEUE_DEVICE, Handle).unwrap_or_default();
+            let size =
+                || query!(clGetProgramBuildInfo(handle, device), CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, usize);
+            let has_variables = |it: &&Built| it.facts.has_variables || (!it.facts.is_complete && size() > Some(0));
+            let program = programs::built(handle);
+            // Each device has its own.
+            let copy = |it: &Built| *state().variables.entry((it.id, device.addr())).or_insert_with(new_id);
+            let variables = program.as_ref().ok().filter(has_variables).map(copy);
+            let is_given = |start: &*const usize| !start.is_null() && (1..=3).contains(&axes);
+            let range = range.map(|start| is_given(&start).then(|| list(start, axes as usize).to_vec()));
+            let kernel = state().kernels.get(&kernel.addr()).cloned().unwrap_or_default();
+            Self { name, kernel, program, device, variables, range }
         }
-        collect_after(recorded.unwrap_or_else(|reason| {
-            let code = enqueue(request.count, request.waits, request.event);
+    }
+
+    pub fn memories(&self) -> impl Iterator<Item = Handle> {
+        self.kernel.slots.iter().filter_map(|slot| if let Slot::Memory(it) = slot { Some(*it as Handle) } else { None })
+    }
+
+    pub unsafe fn record(&self, order: Order, enqueue: &impl Enqueue) -> i32 {
+        // SAFETY: the caller's promise.
+        let recorded = unsafe { Plan::new(self, order).and_then(|plan| plan.carry_out(enqueue)) };
+        waiting::collect_oldest(recorded.unwrap_or_else(|reason| {
+            let code = order.pass(enqueue);
             if code == 0 {
-                emit(Event::Skipped { kernel, reason });
+                self.skip(&reason);
             }
             code
         }))
     }
+
+    /// Notes that it has been enqueued without being recorded.
+    pub fn skip(&self, reason: &str) {
+        self.memories().for_each(|memory| _ = memory::distrust(memory));
+        state().lost_variables.extend(self.variables);
+        emit(Event::Skipped { kernel: self.name.clone(), reason: reason.into() });
+    }
 }
 
 struct Plan<'a> {
-    request: &'a Request,
+    order: Order,
     waits: &'a [Handle],
-    id: u64,
+    program: &'a Built,
+    heap: Arc<Heap>,
     /// Without its memories.
     launch: Launch,
     reaches: Vec<Reach>,
+    /// The index of each allocation among them, by its address.
+    allocations: BTreeMap<usize, usize>,
 }
 
 impl<'a> Plan<'a> {
     /// Fails with the reason why the launch cannot be recorded. Most are mistakes that the driver will refuse.
-    unsafe fn new(request: &'a Request, kernel: String, slots: &[Slot]) -> Result<Self, String> {
-        static COUNT: AtomicU32 = AtomicU32::new(0);
-        // SAFETY: the caller's promise.
-        unsafe {
-            let waits = list(request.waits, request.count as usize);
-            let is_valid = (1..=3).contains(&request.axes) && wait_list(waits) == (request.count, request.waits);
-            let sizes = |start: *const usize| (!start.is_null()).then(|| list(start, request.axes as usize).to_vec());
-            let global = is_valid.then(|| sizes(request.global)).flatten().ok_or("it has no range")?;
-            let program =
-                query!(clGetKernelInfo(request.kernel), CL_KERNEL_PROGRAM, Handle).ok_or("it has no program")?;
-            let program = programs::description(program)?;
-            let (arguments, reaches) = gather(slots)?;
-            note_device(request.queue);
-            let (local, offset) = (sizes(request.local), sizes(request.offset));
-            let launch = Launch { program, kernel, global, local, offset, arguments, memories: Vec::new() };
-            let id = u64::from(std::process::id()) << 32 | u64::from(COUNT.fetch_add(1, Ordering::Relaxed));
-            Ok(Self { request, waits, id, launch, reaches })
+    unsafe fn new(call: &'a Call, order: Order) -> Result<Self, String> {
+        let ([offset, global, local], program) = (call.range.clone(), call.program.as_ref()?);
+        if call.variables.is_some_and(|it| state().lost_variables.contains(&it)) {
+            return Err("its program's variables depend on a launch that was not recorded".into());
         }
+        let launch = Launch {
+            program: program.description,
+            kernel: call.name.clone(),
+            global: global.ok_or("it has no range")?,
+            local,
+            offset,
+            arguments: Vec::new(),
+            memories: Vec::new(),
+            variables: call.variables,
+        };
+        // SAFETY: the caller's promise.
+        let (waits, heap) = unsafe { (order.waits().ok_or("its wait list is wrong")?, shared::heap_of(order.queue)) };
+        let mut plan = Self { order, waits, program, heap, launch, reaches: Vec::new(), allocations: BTreeMap::new() };
+        plan.gather(&call.kernel)?;
+        if call.variables.is_some() {
+            // A variable may keep a pointer to one, for a later launch to write through.
+            call.memories().for_each(|memory| _ = memory::distrust(memory));
+        }
+        // SAFETY: the driver gave it.
+        unsafe { note_device(call.device) };
+        Ok(plan)
+    }
+
+    /// Finds the arguments, and the memory that they reach.
+    fn gather(&mut self, kernel: &Kernel) -> Result<(), String> {
+        let (mut objects, mut pointers, mut pointed) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for (index, slot) in kernel.slots.iter().enumerate() {
+            match *slot {
+                Slot::Plain(Argument::Value(ref bytes)) => {
+                    pointed.extend(self.heap.allocations.pointers(bytes).map(|(_, _, start)| start));
+                }
+                Slot::Plain(_) => {}
+                Slot::Memory(address) => {
+                    let object = state().memories.get(&address).cloned();
+                    objects.push((index, address, object.ok_or(format!("argument {index} has been released"))?));
+                }
+                Slot::Pointer(address) => {
+                    let outside = format!("argument {index} points to memory that is not from clSVMAlloc");
+                    pointers.push((index, address, self.heap.allocations.find(address).ok_or(outside)?));
+                }
+                Slot::Unset => return Err(format!("argument {index} was set by an extension's function")),
+            }
+            self.launch.arguments.push(if let Slot::Plain(it) = slot { it.clone() } else { Argument::Size(0) });
+        }
+        // By the order of the arguments and not by address, so that a recording is repeatable.
+        let roots: Vec<_> = objects.iter().map(|(_, _, object)| object.root).collect();
+        objects.sort_by_key(|(_, _, object)| (roots.iter().position(|&root| root == object.root), object.bytes.start));
+        objects.into_iter().for_each(|(argument, handle, object)| self.add_object(argument, handle, object));
+        for (argument, address, allocation) in pointers {
+            let (index, start) = (self.add_allocation(allocation), address - allocation);
+            self.launch.arguments[argument] =
+                Argument::Memory { index, start, size: self.reaches[index].size() - start };
+        }
+        pointed.extend(kernel.listed.iter().filter_map(|&address| self.heap.allocations.find(address)));
+        pointed.into_iter().for_each(|start| _ = self.add_allocation(start));
+        // Apart, they would not see each other's writes.
+        let viewed = self.reaches.iter().enumerate().filter(|(_, reach)| reach.object.backing.is_some());
+        for (a, view) in viewed {
+            let mut others =
+                self.reaches.iter().enumerate().filter(|(b, other)| a != *b && view.object.overlaps(&other.object));
+            if others.any(|(b, _)| self.may_write(a) || self.may_write(b)) {
+                return Err("it writes to memory that two arguments of different kinds share".into());
+            }
+        }
+        Ok(())
+    }
+
+    fn add_object(&mut self, argument: usize, handle: usize, object: Object) {
+        let bytes = object.bytes.clone();
+        match self.reaches.last_mut() {
+            Some(last) if last.handle == handle && last.object.bytes == bytes => {}
+            Some(last) if last.object.root == object.root && bytes.start < last.object.bytes.end => {
+                (last.handle, last.start) = (object.root, last.object.bytes.start);
+                last.object.bytes.end = last.object.bytes.end.max(bytes.end);
+                last.object.flags |= object.flags;
+            }
+            _ => self.reaches.push(Reach { handle, start: 0, object }),
+        }
+        let index = self.reaches.len() - 1;
+        let start = bytes.start - self.reaches[index].object.bytes.start;
+        self.launch.arguments[argument] = Argument::Memory { index, start, size: bytes.len() };
+    }
+
+    /// Gives its index.
+    fn add_allocation(&mut self, start: usize) -> usize {
+        let count = self.reaches.len();
+        let index = *self.allocations.entry(start).or_insert(count);
+        if index == count {
+            self.reaches.push(Reach::of_allocation(start, self.heap.allocations.0[&start]));
+        }
+        index
+    }
+
+    fn may_write(&self, memory: usize) -> bool {
+        let writes = |(at, argument): (usize, &Argument)| {
+            matches!(argument, Argument::Memory { index, .. } if *index == memory)
+                && self.program.facts.may_write(&self.launch.kernel, at)
+        };
+        self.reaches[memory].object.is_allocation || self.launch.arguments.iter().enumerate().any(writes)
     }
 
     /// Gives the launch's error code, or fails before the launch.
-    unsafe fn run(mut self, enqueue: &impl Enqueue) -> Result<i32, i32> {
-        static TURN: Mutex<Vec<u8>> = Mutex::new(Vec::new());
-        let (Request { queue, count, waits, .. }, id) = (*self.request, self.id);
+    unsafe fn carry_out(mut self, enqueue: &impl Enqueue) -> Result<i32, String> {
+        let may_wait_for_host = self.allocations.keys().any(|start| self.heap.with_atomics.contains(start));
         // SAFETY: the caller's promise.
-        unsafe {
-            // Before the turn is taken, since this may take long, and the time should be the kernel's alone.
-            if count > 0 {
-                checked(next!(clWaitForEvents(count, waits)))?;
+        let result = unsafe {
+            match (!may_wait_for_host).then(|| self.order.take_turn()).flatten() {
+                Some(mut scratch) => self.run(enqueue, &mut scratch),
+                None => {
+                    self.launch.memories = self.reaches.iter().map(|reach| reach.memory(Key::default())).collect();
+                    if waiting::bytes(&self.launch) + state().waiting_bytes > waiting::MOST_BYTES {
+                        return Err("it could not be waited for, and such launches already hold 1 GiB".into());
+                    }
+                    self.queue(enqueue)
+                }
             }
-            let scratch = &mut *lock(&TURN);
-            let versions: Vec<_> = self.reaches.iter().map(Reach::version).collect();
-            let readers: Vec<_> = (0..versions.len()).map(|at| versions[at].and_then(|_| self.reader(at))).collect();
-            for (reach, reader) in self.reaches.iter().zip(&readers) {
-                let content = reach.recall().map_or_else(|| reach.save(queue, &[], scratch), Ok)?;
-                let constant = reader.as_ref().is_some_and(|reader| state().readers.contains(reader));
-                self.launch.memories.push(Memory { size: reach.size(), content, image: reach.object.image, constant });
-            }
-            emit(Event::Launch { id, launch: self.launch.clone() });
-            let (start, mut event) = (Instant::now(), Owned(null_mut()));
-            let code = enqueue(count, waits, &mut event.0);
-            if code != 0 {
+        };
+        result.map_err(|code| format!("reading its memory failed with error {code}"))
+    }
+
+    unsafe fn run(mut self, enqueue: &impl Enqueue, scratch: &mut Vec<u8>) -> Result<i32, i32> {
+        let (queue, id, heap, mut has_pointers) = (self.order.queue, new_id(), self.heap.clone(), false);
+        // SAFETY: the caller's promise.
+        let mut save = |reach: &Reach| unsafe { reach.save(queue, &heap.allocations, scratch) };
+        // What a memory points to joins the list.
+        while let Some(reach) = self.reaches.get(self.launch.memories.len()) {
+            let (content, pointed) = reach.recall().map_or_else(|| save(reach), |key| Ok((key, BTreeSet::new())))?;
+            let mut memory = reach.memory(content);
+            memory.constant = memory.size >= memory::LARGE && !self.may_write(self.launch.memories.len());
+            self.launch.memories.push(memory);
+            has_pointers |= !pointed.is_empty();
+            pointed.into_iter().for_each(|start| _ = self.add_allocation(start));
+        }
+        emit(Event::Launch { id, launch: self.launch.clone() });
+        let start = Instant::now();
+        let event = match Owned::of(self.waits, enqueue) {
+            Ok(event) => event,
+            Err(code) => {
                 emit(Event::Outcome { id, outcome: Outcome::Refused { code } });
                 return Ok(code);
             }
-            next!(clWaitForEvents(1, &event.0));
-            let nanoseconds = Some(start.elapsed().as_nanos() as u64);
-            let after = |(index, reader): (usize, Option<_>)| {
-                let (reach, memory) = (&self.reaches[index], &self.launch.memories[index]);
-                let content = if memory.constant { memory.content } else { reach.save(queue, &[], scratch)? };
-                state().readers.extend(reader.filter(|_| content == memory.content));
-                reach.remember(versions[index], content);
-                Ok(content)
-            };
-            let contents = checked(event.status()).and_then(|()| readers.into_iter().enumerate().map(after).collect());
-            if contents.is_err() {
-                self.reaches.iter().for_each(|reach| memory::forget(reach.handle));
+        };
+        let (status, nanoseconds) = (event.wait(), start.elapsed().as_nanos() as u64);
+        self.reaches.iter().for_each(|reach| memory::forget(reach.handle as Handle));
+        let after = |(reach, memory): (&Reach, &crate::Memory)| {
+            let (content, pointed) = if memory.constant { (memory.content, BTreeSet::new()) } else { save(reach)? };
+            if !has_pointers && pointed.is_empty() {
+                reach.remember(content);
             }
-            emit(Event::Outcome { id, outcome: outcome(contents, nanoseconds) });
-            self.hand_over(event);
-            Ok(0)
-        }
-    }
-
-    /// Identifies the only argument of a memory, if it is declared read-only.
-    unsafe fn reader(&self, memory: usize) -> Option<(Key, String, usize)> {
-        let is_it = |argument: &Argument| matches!(argument, Argument::Memory { index, .. } if *index == memory);
-        let mut users = self.launch.arguments.iter().enumerate().filter(|(_, argument)| is_it(argument));
-        let (index, _) = users.next().filter(|_| users.next().is_none())?;
+            Ok(content)
+        };
+        let contents = status.and_then(|()| self.reaches.iter().zip(&self.launch.memories).map(after).collect());
+        emit(Event::Outcome { id, outcome: Outcome::of(contents, Some(nanoseconds)) });
         // SAFETY: the caller's promise.
-        let is_const = unsafe { programs::is_const(self.request.kernel, &self.launch, index) };
-        let is_read_only = is_const.unwrap_or(self.reaches[memory].object.flags & CL_MEM_READ_ONLY != 0);
-        is_read_only.then(|| (self.launch.program, self.launch.kernel.clone(), index))
+        unsafe { self.order.hand_over(event) };
+        Ok(0)
     }
 
     /// Like `run`, but never blocks.
-    unsafe fn queue(mut self, enqueue: &impl Enqueue) -> Result<i32, i32> {
-        let queue = self.request.queue;
+    unsafe fn queue(self, enqueue: &impl Enqueue) -> Result<i32, i32> {
+        let queue = self.order.queue;
         let and_reads = |first: &[Handle], reads: &[Reading]| -> Vec<_> {
             first.iter().copied().chain(reads.iter().map(|read| read.event.0)).collect()
         };
+        self.reaches.iter().for_each(|reach| _ = memory::distrust(reach.handle as Handle));
         // SAFETY: the caller's promise.
         unsafe {
             let read_all = |waits: &[Handle]| -> Result<Vec<_>, i32> {
                 self.reaches.iter().map(|reach| reach.start_reading(queue, waits)).collect()
             };
-            let (before, mut event) = (read_all(self.waits)?, Owned(null_mut()));
-            let first = and_reads(self.waits, &before);
-            let code = enqueue(wait_list(&first).0, wait_list(&first).1, &mut event.0);
-            if code != 0 {
-                return Ok(code);
-            }
+            let before = read_all(self.waits)?;
+            let event = match Owned::of(&and_reads(self.waits, &before), enqueue) {
+                Ok(event) => event,
+                Err(code) => return Ok(code),
+            };
             let after = read_all(&[event.0]);
             // The application's next commands must wait for the reads too, so it gets a marker for an event.
-            let (all, mut marker) = (and_reads(&[event.0], after.as_deref().unwrap_or_default()), Owned(null_mut()));
-            if next!(clEnqueueMarkerWithWaitList(queue, all.len() as u32, all.as_ptr(), &mut marker.0)) != 0 {
+            let all = and_reads(&[event.0], after.as_deref().unwrap_or_default());
+            let mark = |count, waits, event| next!(clEnqueueMarkerWithWaitList(queue, count, waits, event));
+            self.order.hand_over(Owned::of(&all, &mark).unwrap_or_else(|_| {
                 next!(clRetainEvent(event.0));
-                marker.0 = event.0;
-            }
-            self.hand_over(marker);
-            emit(Event::Waiting { id: self.id, kernel: self.launch.kernel.clone() });
-            let memory = |it: &Reach| Memory {
-                size: it.size(),
-                content: Key::default(),
-                image: it.object.image,
-                constant: false,
-            };
-            self.launch.memories = self.reaches.iter().map(memory).collect();
-            let waiting = Waiting { id: self.id, launch: self.launch, before, event, after };
-            state().waiting.push(waiting);
+                Owned(event.0)
+            }));
+            Waiting { launch: self.launch, before, event, after, is_saved: false.into() }.add(new_id());
             Ok(0)
         }
     }
-
-    unsafe fn hand_over(&self, mut event: Owned) {
-        // SAFETY: the caller's promise.
-        if let Some(place) = unsafe { self.request.event.as_mut() } {
-            *place = std::mem::replace(&mut event.0, null_mut());
-        }
-    }
 }
 
-fn outcome(contents: Result<Vec<Key>, i32>, nanoseconds: Option<u64>) -> Outcome {
-    contents.map_or_else(|code| Outcome::Failed { code }, |contents| Outcome::Done { contents, nanoseconds })
-}
-
-/// The arguments, and the memory that they reach.
-fn gather(slots: &[Slot]) -> Result<(Vec<Argument>, Vec<Reach>), String> {
-    let (state, mut arguments, mut objects) = (state(), Vec::new(), Vec::new());
-    for (index, slot) in slots.iter().enumerate() {
-        arguments.push(match slot {
-            Slot::Plain(argument) => argument.clone(),
-            Slot::Memory(address) => {
-                let object =
-                    state.memories.get(address).ok_or_else(|| format!("argument {index} has been released"))?;
-                objects.push((index, *address, object));
-                Argument::Size(0)
-            }
-            Slot::SharedPointer => return Err(format!("argument {index} points to shared virtual memory")),
-            Slot::Unset => return Err(format!("argument {index} was set by an extension's function")),
-        });
-    }
-    // By the order of the arguments and not by address, so that a recording is repeatable.
-    let roots: Vec<_> = objects.iter().map(|(_, _, object)| object.root).collect();
-    objects.sort_by_key(|(_, _, object)| (roots.iter().position(|&root| root == object.root), object.bytes.start));
-    let mut reaches: Vec<Reach> = Vec::new();
-    for (argument, handle, object) in objects {
-        match reaches.last_mut() {
-            Some(last) if last.handle == handle && last.object.bytes == object.bytes => {}
-            Some(last) if last.object.root == object.root && object.bytes.start < last.object.bytes.end => {
-                (last.handle, last.start) = (object.root, last.object.bytes.start);
-                last.object.bytes.end = last.object.bytes.end.max(object.bytes.end);
-                last.object.flags |= object.flags;
-            }
-            _ => reaches.push(Reach { handle, start: 0, object: object.clone() }),
-        }
-        let index = reaches.len() - 1;
-        let start = object.bytes.start - reaches[index].object.bytes.start;
-        arguments[argument] = Argument::Memory { index, start, size: object.bytes.len() };
-    }
-    Ok((arguments, reaches))
-}
-
-unsafe fn note_device(queue: Handle) {
+unsafe fn note_device(device: Handle) {
     static NOTED: Once = Once::new();
     // SAFETY: the caller's promise.
     unsafe {
-        let Some(device) = query!(clGetCommandQueueInfo(queue), CL_QUEUE_DEVICE, Handle) else { return };
+        let Some(platform) = query!(clGetDeviceInfo(device), CL_DEVICE_PLATFORM, Handle) else { return };
         NOTED.call_once(|| {
-            let platform = query!(clGetDeviceInfo(device), CL_DEVICE_PLATFORM, Handle).unwrap_or_default();
             emit(Event::Device(Device {
                 platform: answer_text(query!(bytes clGetPlatformInfo(platform), CL_PLATFORM_NAME)),
                 device: answer_text(query!(bytes clGetDeviceInfo(device), CL_DEVICE_NAME)),
                 driver: answer_text(query!(bytes clGetDeviceInfo(device), CL_DRIVER_VERSION)),
             }));
         });
-    }
-}
-
-/// A launch whose reads are queued.
-pub struct Waiting {
-    id: u64,
-    launch: Launch,
-    before: Vec<Reading>,
-    event: Owned,
-    after: Result<Vec<Reading>, i32>,
-}
-
-impl Waiting {
-    fn has_ended(&self) -> bool {
-        let reads = self.after.iter().flatten().chain(&self.before).map(|read| &read.event);
-        reads.chain([&self.event]).all(|event| event.status() <= CL_COMPLETE)
-    }
-
-    fn save(mut self) {
-        let save_all = |reads: &[Reading]| reads.iter().map(Reading::save).collect::<Result<Vec<_>, _>>();
-        let outcome = match save_all(&self.before) {
-            // What it waited for has failed, so it never ran.
-            Err(code) => Outcome::Refused { code },
-            Ok(inputs) => {
-                self.launch.memories.iter_mut().zip(inputs).for_each(|(memory, content)| memory.content = content);
-                emit(Event::Launch { id: self.id, launch: self.launch });
-                outcome(checked(self.event.status()).and(self.after).and_then(|reads| save_all(&reads)), None)
-            }
-        };
-        emit(Event::Outcome { id: self.id, outcome });
-    }
-}
-
-/// Writes the waiting launches that have ended, after a call that may have waited for them.
-pub fn collect_after<T>(result: T) -> T {
-    let waiting = std::mem::take(&mut state().waiting);
-    let (ended, rest): (Vec<_>, Vec<_>) = waiting.into_iter().partition(Waiting::has_ended);
-    state().waiting.extend(rest);
-    ended.into_iter().for_each(Waiting::save);
-    result
-}
-
-type Callback = unsafe extern "C" fn(Handle, i32, Handle);
-
-/// Registers a callback so that launches from within it are known to be such.
-pub unsafe fn set_callback(event: Handle, status: i32, callback: Callback, data: Handle) -> i32 {
-    unsafe extern "C" fn relay(event: Handle, status: i32, boxed: Handle) {
-        let was_in_callback = IN_CALLBACK.replace(true);
-        // SAFETY: the box is the one made below, and a callback is called once.
-        unsafe {
-            let (callback, data) = *Box::from_raw(boxed.cast::<(Callback, Handle)>());
-            callback(event, status, data);
-        }
-        IN_CALLBACK.set(was_in_callback);
-    }
-
-    let boxed = Box::into_raw(Box::new((callback, data)));
-    // SAFETY: the caller's promise. The driver keeps the box only if it succeeds.
-    unsafe {
-        let code = next!(clSetEventCallback(event, status, Some(relay), boxed.cast()));
-        if code != 0 {
-            drop(Box::from_raw(boxed));
-        }
-        code
     }
 }

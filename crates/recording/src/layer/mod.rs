@@ -32,18 +32,25 @@ macro_rules! query {
     }};
 }
 
+mod command_buffers;
+mod extensions;
+mod facts;
 mod hooks;
 mod kernels;
 mod launch;
 mod memory;
+mod order;
 mod programs;
+mod shared;
+mod waiting;
 
 use crate::{Argument, Event, Key, Writer};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ffi::{CStr, c_char, c_void};
 use std::io::Write;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// Names the recording to append to.
 pub const VARIABLE: &str = "CRANECL_RECORD";
@@ -68,14 +75,27 @@ struct State {
     samplers: FxHashMap<usize, Argument>,
     programs: FxHashMap<usize, programs::Known>,
     kernels: FxHashMap<usize, kernels::Kernel>,
-    constness: FxHashMap<Key, programs::Constness>,
-    /// While there are any, waiting for a launch might never end.
+    command_buffers: FxHashMap<usize, command_buffers::CommandBuffer>,
+    /// By context.
+    heaps: FxHashMap<usize, Arc<shared::Heap>>,
+    /// By the key of a program's description, or of a binary.
+    facts: FxHashMap<Key, Arc<facts::Facts>>,
+    /// The ids of the copies of programs' variables, by build and device.
+    variables: FxHashMap<(u64, usize), u64>,
+    /// Those that a launch used without being recorded.
+    lost_variables: FxHashSet<u64>,
+    /// The driver's functions that the application has stand-ins for.
+    extensions: FxHashMap<String, usize>,
+    /// While there are any of these two, waiting for a command might never end.
     unset_user_events: FxHashSet<usize>,
-    waiting: Vec<launch::Waiting>,
-    /// Programs, kernels and arguments that were seen to leave read-only memory as it was.
-    readers: FxHashSet<(Key, String, usize)>,
+    waiting: waiting::All,
+    waiting_bytes: usize,
+    /// A queue was found to be held up by them, and none has changed since.
+    is_blocked: bool,
     /// The application has a way to change buffers that does not pass through here.
     has_unseen_commands: bool,
+    /// It has one to add to command buffers.
+    has_unseen_steps: bool,
 }
 
 static RECORDER: OnceLock<Recorder> = OnceLock::new();
@@ -103,6 +123,12 @@ fn write<T>(job: impl FnOnce(&mut Writer) -> std::io::Result<T>) -> T {
     job(&mut lock(&recorder().writer)).unwrap_or_else(|error| give_up(error))
 }
 
+/// One that no other process has either.
+fn new_id() -> u64 {
+    static COUNT: AtomicU32 = AtomicU32::new(0);
+    u64::from(std::process::id()) << 32 | u64::from(COUNT.fetch_add(1, Ordering::Relaxed))
+}
+
 fn store(bytes: &[u8]) -> Key {
     write(|writer| writer.data(bytes))
 }
@@ -111,20 +137,39 @@ fn emit(event: Event) {
     write(|writer| writer.event(&event));
 }
 
-/// A table that records what goes through it to `next`. It is `next` itself if [`VARIABLE`] is not set, or if this
-/// process has a recorder already.
+/// A table that records what goes through it to `next`. It is `next` itself if [`VARIABLE`] is not set.
+///
+/// A process may have several loaders, as when PyOpenCL brings its own and calls a library of the system's. They share
+/// one recorder, which passes calls to the first: any loader leads to the driver that made the handle.
 ///
 /// # Safety
 /// The entries of `next` are OpenCL's functions, and stay loaded.
 pub unsafe fn intercept(next: &cl_icd_dispatch) -> cl_icd_dispatch {
     let mut table = *next;
     if let Some(path) = std::env::var_os(VARIABLE).filter(|path| !path.is_empty()) {
-        let writer = Mutex::new(Writer::append(path.as_ref()).unwrap_or_else(|error| give_up(error)));
-        if RECORDER.set(Recorder { next: *next, writer, state: Mutex::default() }).is_ok() {
-            hooks::install(&mut table);
-        }
+        let open = || Writer::append(path.as_ref()).unwrap_or_else(|error| give_up(error));
+        RECORDER.get_or_init(|| Recorder { next: *next, writer: Mutex::new(open()), state: Mutex::default() });
+        hooks::install(&mut table);
     }
     table
+}
+
+/// Starts the system's loader, if the process has it besides the one that it uses. A library that is handed a queue and
+/// buffers never asks for platforms, and until then its loader passes by all layers.
+fn start_other_loader() {
+    static IS_STARTED: AtomicBool = AtomicBool::new(false);
+    if IS_STARTED.load(Ordering::Relaxed) {
+        return;
+    }
+    // SAFETY: nothing new is loaded, and a loader's function of this name has this type.
+    unsafe {
+        let loader = libc::dlopen(c"libOpenCL.so.1".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        if !loader.is_null() && !IS_STARTED.swap(true, Ordering::Relaxed) {
+            let function = libc::dlsym(loader, c"clGetPlatformIDs".as_ptr());
+            let function = std::mem::transmute::<Handle, opencl_sys::cl_function_types::clGetPlatformIDs_fn>(function);
+            function.map(|count_platforms| count_platforms(0, std::ptr::null_mut(), &mut 0));
+        }
+    }
 }
 
 /// An answer without the NUL at its end.

@@ -1,50 +1,87 @@
-//! Following programs from their sources or binaries.
+//! Following programs from their sources, modules or binaries.
 
-use super::{Handle, answer_text, emit, list, state, store, text, trimmed};
-use crate::{Event, Key, Launch, Program, Unit, includes};
-use cranecl_clc_frontend as frontend;
+use super::facts::Facts;
+use super::{Handle, emit, list, new_id, state, store, text, trimmed};
+use crate::{Event, Key, Program, Unit, includes};
 use opencl_sys::*;
-use rustc_hash::FxHashMap;
 use std::ffi::c_char;
+use std::sync::Arc;
 
-#[derive(Clone, Copy)]
-pub enum Known {
-    /// With its description, once it is compiled, built or linked.
-    Source(Option<Key>),
-    Binary {
-        binary: Key,
-        description: Key,
-    },
-    /// Made from something that cannot be recorded.
+#[derive(Clone)]
+pub enum Origin {
+    Source,
+    /// With the specialisation constants so far.
+    Module(Key, Vec<(u32, Vec<u8>)>),
+    Binary(Key),
+    Link,
+    /// Something that cannot be recorded.
     Opaque(&'static str),
 }
 
+/// What a build, a compilation or a link has made.
+#[derive(Clone)]
+pub struct Built {
+    /// Of a [`Program`].
+    pub description: Key,
+    pub facts: Arc<Facts>,
+    /// Each build has its own variables.
+    pub id: u64,
+}
+
+pub type Known = (Origin, Option<Built>);
+
 fn known(program: Handle) -> Known {
-    state().programs.get(&program.addr()).copied().unwrap_or(Known::Opaque("an extension's function"))
+    state().programs.get(&program.addr()).cloned().unwrap_or((Origin::Opaque("an extension's function"), None))
 }
 
-/// The key of a [`Program`], or why there is none.
-pub fn description(program: Handle) -> Result<Key, String> {
-    match known(program) {
-        Known::Source(Some(description)) | Known::Binary { description, .. } => Ok(description),
-        Known::Source(None) => Err("its program was not seen being built".into()),
-        Known::Opaque(origin) => Err(format!("its program comes from {origin}")),
-    }
-}
-
-fn describe(program: &Program) -> Key {
-    store(&serde_json::to_vec(program).expect("a program is plain data"))
-}
-
-fn from_binary(binary: Key, options: String) -> Known {
-    Known::Binary { binary, description: describe(&Program::Binary { binary, options }) }
-}
-
-pub fn created(program: Handle, known: Known) -> Handle {
+fn remember(program: Handle, known: Known) -> Handle {
     if !program.is_null() {
         state().programs.insert(program.addr(), known);
     }
     program
+}
+
+/// Fails with the reason why it cannot be recorded.
+pub fn built(program: Handle) -> Result<Built, String> {
+    match known(program) {
+        (_, Some(built)) => Ok(built),
+        (Origin::Opaque(origin), _) => Err(format!("its program comes from {origin}")),
+        _ => Err("its program was not seen being built".into()),
+    }
+}
+
+fn describe(program: &Program, facts: impl FnOnce() -> Facts) -> Built {
+    let description = store(&serde_json::to_vec(program).expect("a program is plain data"));
+    let known = state().facts.get(&description).cloned();
+    let facts = known.unwrap_or_else(|| facts().into());
+    state().facts.insert(description, facts.clone());
+    Built { description, facts, id: new_id() }
+}
+
+fn from_binary(binary: Key, options: String) -> Built {
+    let facts = || state().facts.get(&binary).map(|facts| Facts::clone(facts)).unwrap_or_default();
+    describe(&Program::Binary { binary, options }, facts)
+}
+
+pub fn created(program: Handle, origin: Origin) -> Handle {
+    remember(program, (origin, None))
+}
+
+pub unsafe fn created_from_module(program: Handle, start: *const u8, length: usize) -> Handle {
+    if program.is_null() {
+        return program;
+    }
+    // SAFETY: the driver has read as much.
+    created(program, Origin::Module(store(unsafe { list(start, length) }), Vec::new()))
+}
+
+pub unsafe fn specialised(code: i32, program: Handle, id: u32, start: *const u8, size: usize) -> i32 {
+    if let (0, Some((Origin::Module(_, constants), _))) = (code, state().programs.get_mut(&program.addr())) {
+        constants.retain(|(other, _)| *other != id);
+        // SAFETY: the driver has read as much.
+        constants.push((id, unsafe { list(start, size) }.to_vec()));
+    }
+    code
 }
 
 pub unsafe fn loaded(program: Handle, lengths: *const usize, binaries: *mut *const u8) -> Handle {
@@ -52,26 +89,32 @@ pub unsafe fn loaded(program: Handle, lengths: *const usize, binaries: *mut *con
         return program;
     }
     // SAFETY: the driver has accepted at least one binary.
-    created(program, from_binary(store(unsafe { list(*binaries, *lengths) }), String::new()))
+    let binary = store(unsafe { list(*binaries, *lengths) });
+    remember(program, (Origin::Binary(binary), Some(from_binary(binary, String::new()))))
 }
 
 pub unsafe fn fetched(program: Handle, binaries: &[*const u8]) {
-    let Known::Source(Some(description)) = known(program) else { return };
+    let Ok(built) = built(program) else { return };
     // SAFETY: the driver has just filled each place with a binary of the size that it gives.
     unsafe {
         let sizes = query!(bytes clGetProgramInfo(program), CL_PROGRAM_BINARY_SIZES).unwrap_or_default();
         for (&start, &size) in binaries.iter().zip(sizes.as_chunks().0) {
-            emit(Event::Binary { binary: Key::of(list(start, usize::from_ne_bytes(size))), program: description });
+            let binary = Key::of(list(start, usize::from_ne_bytes(size)));
+            if !matches!(known(program).0, Origin::Binary(loaded) if loaded == binary) {
+                state().facts.insert(binary, built.facts.clone());
+                emit(Event::Binary { binary, program: built.description });
+            }
         }
     }
 }
 
 pub fn linked(program: Handle, inputs: &[Handle], options: String) -> Handle {
-    let known = match inputs.iter().map(|&input| description(input)).collect() {
-        Ok(inputs) => Known::Source(Some(describe(&Program::Linked { inputs, options }))),
-        Err(_) => Known::Opaque("linking one that has no source"),
+    let Ok(inputs) = inputs.iter().map(|&input| built(input)).collect::<Result<Vec<_>, _>>() else {
+        return created(program, Origin::Opaque("linking one that has no source"));
     };
-    created(program, known)
+    let description = Program::Linked { inputs: inputs.iter().map(|input| input.description).collect(), options };
+    let built = describe(&description, || Facts::of_linked(inputs.iter().map(|input| &*input.facts)));
+    remember(program, (Origin::Link, Some(built)))
 }
 
 /// The names and the programs of a compilation's headers.
@@ -79,29 +122,26 @@ type Headers<'a> = (&'a [*const c_char], &'a [Handle]);
 
 /// A build, or with `headers` a compilation. It is noted first, since its callback may launch kernels.
 pub unsafe fn build(program: Handle, options: String, headers: Option<Headers>, call: impl Fn() -> i32) -> i32 {
-    let before = known(program);
-    // SAFETY: the caller's promise.
-    let after = unsafe {
-        match (before, headers) {
-            (Known::Source(_), None) => {
-                Known::Source(Some(describe(&Program::Built(unit(program, options, (&[], &[]))))))
-            }
-            (Known::Source(_), Some(headers)) => {
-                Known::Source(Some(describe(&Program::Compiled(unit(program, options, headers)))))
-            }
-            (Known::Binary { binary, .. }, _) => from_binary(binary, options),
-            (Known::Opaque(_), _) => before,
+    let (before, step) = (known(program), if headers.is_some() { Program::Compiled } else { Program::Built });
+    let built = match &before.0 {
+        // SAFETY: the caller's promise.
+        Origin::Source => Some(unsafe { from_source(program, options, headers.unwrap_or((&[], &[])), step) }),
+        Origin::Module(module, constants) => {
+            let unit = Unit { source: *module, options, constants: Some(constants.clone()), ..Unit::default() };
+            Some(describe(&step(unit), Facts::default))
         }
+        Origin::Binary(binary) => Some(from_binary(*binary, options)),
+        Origin::Link | Origin::Opaque(_) => before.1.clone(),
     };
-    created(program, after);
+    remember(program, (before.0.clone(), built));
     let code = call();
-    if code == CL_INVALID_OPERATION {
-        created(program, before);
+    if matches!(code, CL_INVALID_OPERATION | CL_INVALID_VALUE | CL_INVALID_DEVICE) {
+        remember(program, before);
     }
     code
 }
 
-unsafe fn unit(program: Handle, options: String, (names, headers): Headers) -> Unit {
+unsafe fn from_source(program: Handle, options: String, (names, headers): Headers, step: fn(Unit) -> Program) -> Built {
     // SAFETY: the caller's promise.
     let source =
         |program| trimmed(unsafe { query!(bytes clGetProgramInfo(program), CL_PROGRAM_SOURCE) }.unwrap_or_default());
@@ -110,48 +150,14 @@ unsafe fn unit(program: Handle, options: String, (names, headers): Headers) -> U
     let embedded: Vec<_> = headers.iter().map(|(name, text)| (name.as_str(), text.as_slice())).collect();
     let (source, folder) = (source(program), std::env::current_dir().unwrap_or_else(|_| "/".into()));
     let files = includes::find(&source, &options, &embedded, &folder);
-    Unit {
+    let unit = Unit {
         source: store(&source),
-        options,
+        options: options.clone(),
         folder: folder.to_string_lossy().into_owned(),
         headers: headers.iter().map(|(name, text)| (name.clone(), store(text))).collect(),
         files: files.iter().map(|(path, text)| (path.to_string_lossy().into_owned(), store(text))).collect(),
-    }
-}
-
-/// For each kernel, whether each parameter points to `const` data.
-pub type Constness = FxHashMap<String, Vec<bool>>;
-
-/// Whether a parameter points to `const` data. A driver need only say so after `-cl-kernel-arg-info`.
-pub unsafe fn is_const(kernel: Handle, launch: &Launch, index: usize) -> Option<bool> {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if let Some(qualifiers) = query!(clGetKernelArgInfo(kernel, index as u32), CL_KERNEL_ARG_TYPE_QUALIFIER, u64) {
-            return Some(qualifiers & u64::from(CL_KERNEL_ARG_TYPE_CONST) != 0);
-        }
-        let is_known = state().constness.contains_key(&launch.program);
-        if !is_known {
-            let constness = constness(kernel).unwrap_or_default();
-            state().constness.insert(launch.program, constness);
-        }
-    }
-    state().constness.get(&launch.program)?.get(&launch.kernel)?.get(index).copied()
-}
-
-/// Asks our own front end about a kernel's program.
-unsafe fn constness(kernel: Handle) -> Option<Constness> {
-    // SAFETY: the caller's promise.
-    let (text, options) = unsafe {
-        let program = query!(clGetKernelInfo(kernel), CL_KERNEL_PROGRAM, Handle)?;
-        let devices = query!(bytes clGetProgramInfo(program), CL_PROGRAM_DEVICES)?;
-        let device = usize::from_ne_bytes(*devices.first_chunk()?) as Handle;
-        let options = answer_text(query!(bytes clGetProgramBuildInfo(program, device), CL_PROGRAM_BUILD_OPTIONS));
-        (trimmed(query!(bytes clGetProgramInfo(program), CL_PROGRAM_SOURCE)?), includes::known_options(&options))
+        constants: None,
     };
-    includes::with_front_end(|| {
-        let source = frontend::Source { name: "", text: &text };
-        let unit = frontend::compile(source, &options, &frontend::Target::FULL, &frontend::Files::default()).unit?;
-        let kernels = unit.functions.into_iter().filter(|function| function.is_kernel);
-        Some(kernels.map(|it| (it.name, it.params.iter().map(|param| param.is_const).collect())).collect())
-    })?
+    let files: Vec<_> = files.values().map(Vec::as_slice).collect();
+    describe(&step(unit), || Facts::of_source(&source, &options, &embedded, &files))
 }
