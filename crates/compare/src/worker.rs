@@ -120,7 +120,8 @@ impl Worker {
             Some(index) => builds.remove(index),
             None => (self.build(launch.program, without_fusing)?, 0),
         };
-        for entry in self.recording.history(entry)[done..].to_vec() {
+        for step in done..history {
+            let entry = self.recording.history(entry)[step];
             if let Entry::Recorded(launch, _) = self.recording.entry(entry)? {
                 // One that fails here has failed, and been reported, before.
                 self.launch(

@@ -99,6 +99,12 @@ pub fn map_huge(size: usize) -> io::Result<(MmapMut, usize)> {
     Ok((map, offset))
 }
 
+/// Lets the system take the pages if it runs short. Each keeps its bytes or becomes zero, until it is next written.
+pub fn offer_back(map: &mut MmapMut) -> io::Result<()> {
+    // SAFETY: nothing borrows the bytes.
+    unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::Free) }
+}
+
 /// A stack whose lowest bytes fault when touched.
 pub fn map_stack(size: usize) -> io::Result<MmapMut> {
     const GUARD: usize = 64 << 10;

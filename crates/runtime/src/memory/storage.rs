@@ -18,7 +18,7 @@ const COLOUR_STEP: usize = 4096 + 512;
 const COLOURS: usize = 16;
 /// Freed pages are kept for later objects, up to this many bytes. New ones are slow to fault in, above all in a
 /// virtual machine, where the host may have to find them first.
-const MOST_SPARE: usize = 128 << 20;
+const MOST_SPARE: usize = 512 << 20;
 
 /// The oldest first. It is only ever tried, since a thread may hold it during a `fork`.
 static SPARE: Mutex<VecDeque<Pages>> = Mutex::new(VecDeque::new());
@@ -37,8 +37,9 @@ impl Pages {
         spare.remove(index)
     }
 
-    fn keep(self) {
+    fn keep(mut self) {
         if self.size <= MOST_SPARE / 2
+            && os::offer_back(&mut self.map).is_ok()
             && let Ok(mut spare) = SPARE.try_lock()
         {
             spare.push_back(self);
