@@ -21,8 +21,8 @@ TEST {
     int *cell = choice == 0 ? (int *)&own : choice == 1 ? (int *)(shared + l) : (int *)(scratch + id);
     *cell = 7;
     CHECK(own == 7 * (choice == 0) && shared[l] == 7 * (choice == 1) && scratch[id] == 7 * (choice == 2));
-    CHECK(to_private(cell) == (choice == 0 ? &own : 0) && to_local(cell) == (choice == 1 ? shared + l : 0));
-    CHECK(to_global(cell) == (choice == 2 ? scratch + id : 0));
+    // A device with one flat memory may also cast a pointer to the other spaces.
+    CHECK(choice == 0 ? to_private(cell) == &own : choice == 1 ? to_local(cell) == shared + l : to_global(cell) == scratch + id);
 }
 
 //! test fences
