@@ -10,7 +10,7 @@ use std::path::Path;
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, Mutex};
 
-/// Source text or binaries, and what has been built from them.
+/// Source text, SPIR-V or binaries, and what has been built from them.
 #[derive(Clone, Debug)]
 pub struct Program {
     handle: Handle<kind::Program>,
@@ -62,6 +62,29 @@ impl Program {
                 "lengths {lengths:?}"
             )?;
             Ok(Self::new(Handle::adopt(api, raw)))
+        }
+    }
+
+    /// An unbuilt program from a SPIR-V module. It needs OpenCL 2.1.
+    ///
+    /// # Safety
+    /// Vendors' drivers trust a module: it must be valid.
+    pub unsafe fn with_spirv(context: &Context, module: &[u8]) -> Result<Self> {
+        let (api, length) = (context.api(), module.len());
+        // SAFETY: the module has this length, and the program comes with one reference.
+        unsafe {
+            let raw =
+                create!(api, clCreateProgramWithIL(context.raw(), module.as_ptr().cast(), length), "{length} bytes")?;
+            Ok(Self::new(Handle::adopt(api, raw)))
+        }
+    }
+
+    /// Gives a module's specialisation constant these bytes for the builds to come. A `bool` takes one.
+    pub fn specialise(&self, id: u32, value: &[u8]) -> Result<()> {
+        let (size, value) = (value.len(), value.as_ptr().cast());
+        // SAFETY: the value has this size.
+        unsafe {
+            call!(self.api(), clSetProgramSpecializationConstant(self.raw(), id, size, value), "{id}, {size} bytes")
         }
     }
 
@@ -154,6 +177,7 @@ impl Program {
 
     queries! { clGetProgramInfo;
         source: String = CL_PROGRAM_SOURCE,
+        spirv: Vec<u8> = CL_PROGRAM_IL,
         kernel_names: Vec<String> = CL_PROGRAM_KERNEL_NAMES,
         reference_count: u32 = CL_PROGRAM_REFERENCE_COUNT,
     }

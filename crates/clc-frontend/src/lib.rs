@@ -1,4 +1,4 @@
-//! OpenCL C to a typed tree: preprocessor, parser, type checks and diagnostics.
+//! OpenCL C to a typed tree: preprocessor, parser, type checks and diagnostics. [`spirv`] reads SPIR-V into the same tree.
 
 mod arithmetic;
 mod builtins;
@@ -13,6 +13,7 @@ mod options;
 mod preprocess;
 mod session;
 mod source;
+pub mod spirv;
 mod stored;
 mod syntax;
 mod token;

@@ -2,6 +2,8 @@
 //!
 //! An expression is a *place* or a *value*. Places appear only where a variant says "place", and reading one takes a
 //! [`ExprKind::Load`]. Conversions, splats and array decay are all spelt out.
+//!
+//! A unit from SPIR-V also has vectors of `bool`, which comparisons give and selections take, and arrays as values.
 
 use crate::options::Options;
 use crate::types::{Access, AddressSpace, Type, Types};
@@ -39,7 +41,7 @@ ids! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct LabelId(pub u32);
 
-/// One checked source file. No function in it calls itself, directly or through others.
+/// One checked source file or SPIR-V module.
 #[derive(Debug, Default)]
 pub struct Unit {
     pub types: Types,
@@ -51,7 +53,7 @@ pub struct Unit {
     pub files: Vec<String>,
     pub options: Options,
     /// The self-contained form of this unit, which [`crate::compile_preprocessed`] turns back into it: preprocessed
-    /// source with its options, pragmas and `#line` directives.
+    /// source with its options, pragmas and `#line` directives. Empty for SPIR-V.
     pub preprocessed: String,
 }
 
@@ -111,6 +113,8 @@ pub struct Attributes {
     pub work_group_size_hint: Option<[u64; 3]>,
     /// A power of two up to 64.
     pub sub_group_size: Option<u8>,
+    /// How many sub-groups a work-group must have. Only SPIR-V can say.
+    pub sub_group_count: Option<u32>,
     pub always_inline: bool,
     pub noinline: bool,
     pub overloadable: bool,
@@ -125,6 +129,8 @@ pub struct Body {
     /// Control may run off the end, even if the function has a result.
     pub statements: Vec<Stmt>,
     pub label_count: u32,
+    /// For loops that are made of jumps back to these labels.
+    pub unroll_hints: Vec<(LabelId, Unroll)>,
     /// The functions that this one calls, each once.
     pub callees: Vec<FunctionId>,
     /// The globals that this function names, each once.
@@ -150,7 +156,7 @@ pub struct Local {
 pub struct Global {
     pub name: String,
     pub ty: Type,
-    /// `Constant` or `Global`.
+    /// `Constant` or `Global`, or from SPIR-V `Local`, whose data is empty.
     pub space: AddressSpace,
     pub align: u64,
     pub linkage: Linkage,
@@ -176,7 +182,7 @@ pub struct Relocation {
 }
 
 /// Conditions have type `bool`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Stmt {
     /// Evaluates a value and drops it.
     Expr(ExprId),
@@ -223,7 +229,7 @@ impl Drop for Stmt {
 }
 
 /// A `for`, `while` or `do` loop. The first clause of a `for` is a statement before it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Loop {
     pub condition: Option<ExprId>,
     /// False for `do`.
@@ -243,7 +249,7 @@ pub enum Unroll {
 }
 
 /// Jumps to a [`Stmt::Label`] anywhere inside `body`, or else past it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Switch {
     /// An `int`, `uint`, `long` or `ulong`.
     pub value: ExprId,
@@ -366,7 +372,7 @@ pub enum ExprKind {
         stride: u64,
     },
     /// C's conversion between any two scalar or pointer types (to `bool` it is `!= 0`), from `uint` to a sampler, from
-    /// anything to `void`, or lane by lane between integer vectors of one length.
+    /// anything to `void`, or lane by lane between vectors of one length.
     Convert(ExprId),
     /// `as_type`: the same bytes as another scalar or vector type. A 3-vector counts as a 4-vector.
     Reinterpret(ExprId),

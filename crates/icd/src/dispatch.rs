@@ -55,8 +55,7 @@ macro_rules! table {
 
 table! {
     absent: [
-        clCreatePipe clCreateProgramWithIL clGetPipeInfo clSetDefaultDeviceCommandQueue
-        clSetProgramReleaseCallback clSetProgramSpecializationConstant
+        clCreatePipe clGetPipeInfo clSetDefaultDeviceCommandQueue clSetProgramReleaseCallback
     ]
     buffer: [
         clCreateBuffer clCreateBufferWithProperties clCreateSubBuffer clEnqueueMapBuffer clEnqueueReadBuffer
@@ -112,6 +111,9 @@ table! {
     sampler: [
         clCreateSampler clCreateSamplerWithProperties clGetSamplerInfo clRetainSampler clReleaseSampler
     ]
+    spirv: [
+        clCreateProgramWithIL clSetProgramSpecializationConstant
+    ]
     shared: [
         clSetKernelArgSVMPointer clSetKernelExecInfo clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill
         clEnqueueSVMMap clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSVMAlloc clSVMFree
@@ -137,6 +139,7 @@ macro_rules! by_name {
             match name {
                 $($(stringify!($function) => Some(api::$module::$function as *mut c_void),)*)*
                 "clGetKernelSuggestedLocalWorkSizeKHR" => Some(api::launch::clGetKernelSuggestedLocalWorkSize as _),
+                "clCreateProgramWithILKHR" => Some(api::spirv::clCreateProgramWithIL as _),
                 _ => None,
             }
         }

@@ -159,7 +159,11 @@ impl Device {
         lineage.find_map(|wanted| devices.iter().position(|device| std::ptr::eq(&**device, wanted)))
     }
 
-    pub(crate) fn target(&self) -> Target<'_> {
+    pub fn has_spirv(&self) -> bool {
+        self.extensions().contains(&crate::profile::SPIRV)
+    }
+
+    pub fn target(&self) -> Target<'_> {
         Target { version: self.profile().version, extensions: self.extensions(), features: self.features() }
     }
 

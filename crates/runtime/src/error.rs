@@ -61,6 +61,7 @@ pub enum Code {
     InvalidCompilerOptions = -66,
     InvalidLinkerOptions = -67,
     InvalidDevicePartitionCount = -68,
+    InvalidSpecId = -71,
     InvalidGlSharegroupReferenceKhr = -1000,
     InvalidCommandBufferKhr = -1138,
     InvalidSyncPointWaitListKhr = -1139,

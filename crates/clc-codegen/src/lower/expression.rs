@@ -97,7 +97,8 @@ impl<'e> Lowering<'e> {
             }
             ExprKind::Select { condition, then, otherwise } => {
                 let lanes = self.value(condition).into_iter().zip(self.value(then)).zip(self.value(otherwise));
-                lanes.map(|((condition, then), otherwise)| condition.has_sign().select(then, otherwise)).collect()
+                let holds = |lane: Number<'e>| if lane.ty == Scalar::Bool { lane } else { lane.has_sign() };
+                lanes.map(|((condition, then), otherwise)| holds(condition).select(then, otherwise)).collect()
             }
             ExprKind::Offset { pointer, index, stride } => {
                 self.pointer(pointer).step(self.scalar(index), stride).parts()

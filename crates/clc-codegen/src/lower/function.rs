@@ -95,6 +95,7 @@ pub fn lower(context: &Context, symbol: Symbol<FunctionId>, is_entry: bool) -> (
         for id in (0..function.params.len() as u32).map(LocalId) {
             if is_entry { lowering.receive_argument(id) } else { lowering.receive_parameter(id, &mut rest) }
         }
+        body.unroll_hints.iter().for_each(|&(label, hint)| lowering.hint_unroll(lowering.label(label), Some(hint)));
         lowering.statements(&body.statements);
         lowering.finish_tables();
     }

@@ -16,6 +16,7 @@ use crate::ir::{self, ObjectId, Storage};
 use crate::program::{Linked, Symbol, Variables};
 use crate::{Error, LinkError};
 use cranecl_clc_frontend::tree::{FunctionId, GlobalId, Location};
+use cranecl_clc_frontend::types::AddressSpace;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -74,6 +75,11 @@ impl Context<'_> {
     fn add_globals(&mut self, variables: &Variables, reached: &[Symbol<GlobalId>]) {
         for (symbol, variable) in &variables.all {
             self.add_global(*symbol, Storage::Variable(variable.clone()));
+        }
+        for &symbol in reached.iter().filter(|&&symbol| self.linked.global(symbol).space == AddressSpace::Local) {
+            let global = self.linked.global(symbol);
+            let size = self.linked.unit(symbol).types.size(global.ty);
+            self.add_global(symbol, Storage::Local { size, align: global.align });
         }
         let constants: Vec<_> = reached.iter().copied().filter(|symbol| !self.globals.contains_key(symbol)).collect();
         // Constants may point to one another, so all get an object before any gets its contents.

@@ -45,8 +45,17 @@ impl<'e> Lowering<'e> {
         }
     }
 
-    fn label(&self, label: LabelId) -> Block {
+    pub fn label(&self, label: LabelId) -> Block {
         self.labels[label.0 as usize]
+    }
+
+    pub fn hint_unroll(&self, header: Block, hint: Option<Unroll>) {
+        let unroll = match hint {
+            Some(Unroll::Full) => ir::Unroll::Always,
+            Some(Unroll::By(1)) => ir::Unroll::Never,
+            _ => ir::Unroll::Unspecified,
+        };
+        self.emitter.builder().hint_unroll(header, unroll);
     }
 
     fn with_exits(&self, exits: Exits, body: &'e [Stmt]) {
@@ -72,12 +81,7 @@ impl<'e> Lowering<'e> {
             self.test(repeated.condition, body, after);
         }
         let tests_at_bottom = self.statement_expressions.get() == statements_before;
-        let unroll = match repeated.unroll {
-            Some(Unroll::Full) => ir::Unroll::Always,
-            Some(Unroll::By(1)) => ir::Unroll::Never,
-            _ => ir::Unroll::Unspecified,
-        };
-        emitter.builder().hint_unroll(if tests_at_bottom { body } else { top }, unroll);
+        self.hint_unroll(if tests_at_bottom { body } else { top }, repeated.unroll);
         emitter.switch_to(body);
         self.with_exits(Exits { on_break: Some(after), on_continue: Some(next) }, &repeated.body);
         emitter.switch_to(next);

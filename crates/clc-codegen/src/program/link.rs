@@ -67,10 +67,13 @@ impl Linked {
                     functions.entry(function.symbol.clone()).or_insert(symbol);
                 }
             }
-            for (id, global) in (0..).zip(&unit.globals) {
-                if global.data.is_some() && global.linkage == Linkage::External {
+            for (id, global) in (0..).zip(&unit.globals).filter(|(_, global)| global.data.is_some()) {
+                let symbol = Symbol { unit: index, id: GlobalId(id) };
+                if global.linkage == Linkage::External {
                     define(&global.name, global.location)?;
-                    globals.insert(global.name.clone(), Symbol { unit: index, id: GlobalId(id) });
+                    globals.insert(global.name.clone(), symbol);
+                } else if global.linkage == Linkage::Inline {
+                    globals.entry(global.name.clone()).or_insert(symbol);
                 }
             }
         }
@@ -127,10 +130,13 @@ impl Linked {
     /// The definition of a global.
     pub fn resolve_global(&self, symbol: Symbol<GlobalId>) -> Result<Symbol<GlobalId>, LinkError> {
         let declared = self.global(symbol);
-        if declared.data.is_some() {
+        let own = declared.data.is_some().then_some(symbol);
+        if own.is_some() && declared.linkage != Linkage::Inline {
             return Ok(symbol);
         }
-        self.globals.get(&declared.name).copied().ok_or_else(|| {
+        let found = self.globals.get(&declared.name).copied().or(own);
+        let is_local = |symbol| self.global(symbol).space == AddressSpace::Local;
+        found.filter(|&found| is_local(found) == is_local(symbol)).ok_or_else(|| {
             let message = format!("variable '{}' is used but never defined", declared.name);
             error(self.unit(symbol), declared.location, message)
         })
@@ -172,7 +178,7 @@ impl Linked {
                 (true, _) => reached.functions.push(symbol),
                 (false, Some(true)) => continue,
                 (false, Some(false)) => {
-                    let message = format!("function '{}' calls itself, which OpenCL C forbids", function.name);
+                    let message = format!("function '{}' calls itself, which OpenCL forbids", function.name);
                     return Err(error(self.unit(symbol), function.location, message));
                 }
                 (false, None) => {

@@ -50,6 +50,12 @@ impl Checker<'_, '_> {
     }
 }
 
+/// The bytes of an expression, if it is constant.
+pub fn constant_contents(unit: &Unit, value: ExprId) -> Option<Data> {
+    let (bytes, relocations) = Evaluator { unit, depth: 0 }.contents(value)?;
+    Some(Data { bytes: bytes.into_vec(), relocations })
+}
+
 #[derive(Clone, Copy)]
 struct Evaluator<'u> {
     unit: &'u Unit,
@@ -175,7 +181,7 @@ impl<'u> Evaluator<'u> {
                 pairs(left, right)?.map(|(a, b)| arithmetic::binary(op, a, b, element)).collect::<Option<_>>()?
             }
             ExprKind::Compare(op, left, right) => {
-                let (from, yes) = (element_of(left)?, if ty.is_vector() { u64::MAX } else { 1 });
+                let (from, yes) = (element_of(left)?, if element == Scalar::Bool { 1 } else { u64::MAX });
                 pairs(left, right)?
                     .map(|(a, b)| Number::Int(yes * u64::from(arithmetic::compare(op, a, b, from))))
                     .collect()
@@ -193,7 +199,8 @@ impl<'u> Evaluator<'u> {
                 self.numbers(if self.integer(condition)? != 0 { then } else { otherwise })?
             }
             ExprKind::Select { condition, then, otherwise } => {
-                let is_set = |mask| matches!(mask, Number::Int(bits) if bits >> (element.bits() - 1) & 1 == 1);
+                let top = if element_of(condition)? == Scalar::Bool { 0 } else { element.bits() - 1 };
+                let is_set = |mask| matches!(mask, Number::Int(bits) if bits >> top & 1 == 1);
                 let lanes = self.numbers(condition)?.into_iter().zip(pairs(then, otherwise)?);
                 lanes.map(|(mask, (a, b))| if is_set(mask) { a } else { b }).collect()
             }

@@ -19,6 +19,8 @@ mod specifiers;
 mod statement;
 mod vector;
 
+pub use constant::constant_contents;
+
 pub use attributes::is_known_attribute;
 pub use intrinsic::is_intrinsic;
 

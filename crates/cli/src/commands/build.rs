@@ -1,6 +1,6 @@
 //! `cranecl build`
 
-use crate::kernel_file::Source;
+use crate::kernel_file::{Module, Source};
 use crate::platforms::{OWN, On};
 use anyhow::{Result, anyhow, ensure};
 use cranecl_binding::{Context, Device, ErrorKind};
@@ -69,7 +69,10 @@ impl Arguments {
         };
         let options = frontend::Options::parse(&source.options)?;
         let text = frontend::Source { name: &self.file.to_string_lossy(), text: &source.text };
-        let compilation = frontend::compile(text, &options, &target, &frontend::Files::default());
+        let compilation = match &source.module {
+            Some(module) => frontend::spirv::compile(&specialised(module)?, &options, &target),
+            None => frontend::compile(text, &options, &target, &frontend::Files::default()),
+        };
         eprint!("{}", compilation.log);
         let Some(unit) = compilation.unit else { return Ok(false) };
         match Program::link(vec![Arc::new(unit)]) {
@@ -99,6 +102,12 @@ impl Arguments {
         }
         Ok(())
     }
+}
+
+fn specialised(given: &Module) -> Result<frontend::spirv::Module> {
+    let mut module = frontend::spirv::Module::parse(&given.bytes).map_err(anyhow::Error::msg)?;
+    given.constants.iter().try_for_each(|constant| module.specialise(constant.id, &constant.bytes))?;
+    Ok(module)
 }
 
 fn build_elsewhere(source: &Source, device: &Device) -> Result<bool> {

@@ -1,13 +1,13 @@
 //! Reading the `//!` lines.
 
-use super::{Argument, Launch, Tolerance, Type};
+use super::{Argument, Constant, Launch, Tolerance, Type};
 use anyhow::{Context, Result, bail, ensure};
 use std::str::{FromStr, SplitWhitespace};
 
 /// The newest version of the format.
 const FORMAT: u32 = 1;
 
-const USAGE: [&str; 12] = [
+const USAGE: [&str; 14] = [
     "global X [Y [Z]]",
     "group X [Y [Z]]",
     "in TYPE COUNT LOW HIGH",
@@ -19,6 +19,8 @@ const USAGE: [&str; 12] = [
     "tolerance ERROR [SHARE]",
     "kernel NAME",
     "options TEXT",
+    "module FILE",
+    "constant ID TYPE VALUE",
     "format VERSION",
 ];
 
@@ -54,6 +56,22 @@ pub fn options(text: &[u8]) -> String {
     lines.map(|(_, _, options)| options).collect::<Vec<_>>().join(" ")
 }
 
+/// The name on the `module` line, if there is one, with the `constant` lines.
+pub fn module(file: &str, text: &[u8]) -> Result<Option<(String, Vec<Constant>)>> {
+    let (mut name, mut constants) = (None, Vec::new());
+    for (line, keyword, rest) in directives(text) {
+        if keyword == "module" {
+            ensure!(!rest.is_empty(), "{file}:{line}: in `module FILE`: FILE is missing");
+            ensure!(name.replace(rest).is_none(), "{file}:{line}: `module` is given twice");
+        } else if keyword == "constant" {
+            let constant = Words::of(&rest).constant();
+            constants.push(constant.with_context(|| format!("{file}:{line}: in `constant ID TYPE VALUE`"))?);
+        }
+    }
+    ensure!(name.is_some() || constants.is_empty(), "{file}: `constant` needs a line `//! module FILE`");
+    Ok(name.map(|name| (name, constants)))
+}
+
 pub fn launch(file: &str, text: &[u8]) -> Result<Launch> {
     let tolerance = Tolerance { error: 1e-4, share: 0.0 };
     let mut launch = Launch { kernel: "run".into(), global: Vec::new(), group: None, arguments: Vec::new(), tolerance };
@@ -63,10 +81,10 @@ pub fn launch(file: &str, text: &[u8]) -> Result<Launch> {
             let known: Vec<_> = USAGE.iter().filter_map(|usage| usage.split(' ').next()).collect();
             bail!("{file}:{line}: unknown directive '{keyword}'; there are: {}", known.join(", "));
         };
-        if keyword == "options" {
+        if matches!(keyword.as_str(), "options" | "module" | "constant") {
             continue;
         }
-        let mut words = Words(rest.split("//").next().unwrap_or_default().split_whitespace());
+        let mut words = Words::of(&rest);
         let argument = words.apply(&keyword, &mut launch).with_context(|| format!("{file}:{line}: in `{usage}`"))?;
         match argument {
             Some(argument) => launch.arguments.push((line, argument)),
@@ -84,7 +102,29 @@ pub fn launch(file: &str, text: &[u8]) -> Result<Launch> {
 
 struct Words<'a>(SplitWhitespace<'a>);
 
-impl Words<'_> {
+impl<'a> Words<'a> {
+    fn of(line: &'a str) -> Self {
+        Self(line.split("//").next().unwrap_or_default().split_whitespace())
+    }
+
+    fn end<T>(&mut self, read: T) -> Result<T> {
+        self.0.next().map_or(Ok(read), |extra| bail!("'{extra}' is one word too many"))
+    }
+
+    fn constant(&mut self) -> Result<Constant> {
+        let word = self.word("ID")?;
+        let id = word.parse().ok().with_context(|| format!("ID must be a whole number, not '{word}'"))?;
+        let (_, bytes) = self.value()?;
+        self.end(Constant { id, bytes })
+    }
+
+    fn value(&mut self) -> Result<(Type, Vec<u8>)> {
+        let (ty, word) = (self.ty()?, self.word("VALUE")?);
+        // A whole number may be spelt like a float, as in 1e6.
+        let bytes = ty.parse(word).or_else(|| ty.parse(&word.parse::<f64>().ok()?.to_string()));
+        Ok((ty, bytes.with_context(|| format!("'{word}' is not a value of {ty}"))?))
+    }
+
     /// Reads the rest of a line: an argument, or a setting of the launch.
     fn apply(&mut self, keyword: &str, launch: &mut Launch) -> Result<Option<Argument>> {
         let argument = self.argument(keyword)?;
@@ -104,7 +144,7 @@ impl Words<'_> {
             }
             _ => {}
         }
-        self.0.next().map_or(Ok(argument), |extra| bail!("'{extra}' is one word too many"))
+        self.end(argument)
     }
 
     fn argument(&mut self, keyword: &str) -> Result<Option<Argument>> {
@@ -118,12 +158,7 @@ impl Words<'_> {
                 Argument::In { ty, count, low, high }
             }
             "out" => Argument::Out { ty: self.ty()?, count: self.positive("COUNT")? },
-            "value" => {
-                let (ty, word) = (self.ty()?, self.word("VALUE")?);
-                // A whole number may be spelt like a float, as in 1e6.
-                let bytes = ty.parse(word).or_else(|| ty.parse(&word.parse::<f64>().ok()?.to_string()));
-                Argument::Value { ty, bytes: bytes.with_context(|| format!("'{word}' is not a value of {ty}"))? }
-            }
+            "value" => self.value().map(|(ty, bytes)| Argument::Value { ty, bytes })?,
             "local" => Argument::Local { bytes: self.positive("BYTES")? },
             "image" => Argument::Image { width: self.positive("WIDTH")?, height: self.positive("HEIGHT")? },
             "counter" => Argument::Counter { period: self.positive("PERIOD")? },

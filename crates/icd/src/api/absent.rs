@@ -16,10 +16,6 @@ constructors!(
     ) -> Result<Ref<Memory>> {
         lacks("pipes")
     }
-
-    fn clCreateProgramWithIL(_context: Ref<Context>, _il: In<c_void>, _length: usize) -> Result<Ref<Program>> {
-        lacks("an intermediate language")
-    }
 );
 
 queries!(
@@ -43,14 +39,5 @@ calls!(
         _data: UserData,
     ) -> Result<()> {
         lacks("program-scope destructors")
-    }
-
-    fn clSetProgramSpecializationConstant(
-        _program: Ref<Program>,
-        _id: u32,
-        _size: usize,
-        _value: In<c_void>,
-    ) -> Result<()> {
-        lacks("an intermediate language")
     }
 );

@@ -133,6 +133,7 @@ queries!(
             .or_else(|| memory(inner, query))
             .or_else(|| images(inner, query))
             .or_else(|| language(inner, query))
+            .or_else(|| super::spirv::device_query(inner, query))
             .or_else(|| super::recording::device_query(inner, query))
             .ok_or_else(|| unknown(query))
     }
@@ -201,8 +202,8 @@ fn execution(device: &runtime::Device, query: u32) -> Option<Answer> {
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => ulong(QueueProperties::supported_by(device).bits()),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => size(1),
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => boolean(true),
-        CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => text(""),
-        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_ILS_WITH_VERSION => nothing(),
+        CL_DEVICE_BUILT_IN_KERNELS => text(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => nothing(),
         CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => ulong(0),
         CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => uint(0),
         CL_DEVICE_MAX_ON_DEVICE_QUEUES | CL_DEVICE_MAX_ON_DEVICE_EVENTS => uint(0),

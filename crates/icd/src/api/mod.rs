@@ -16,6 +16,7 @@ pub mod queue;
 pub mod recording;
 pub mod sampler;
 pub mod shared;
+pub mod spirv;
 pub mod sub_group;
 
 /// What nearly every entry point uses.

@@ -174,7 +174,7 @@ fn describe(program: &Ref<Program>, query: u32) -> Result<Answer> {
         CL_PROGRAM_NUM_DEVICES => uint(program.devices.len() as u32),
         CL_PROGRAM_DEVICES => handles(&program.devices),
         CL_PROGRAM_SOURCE => text(inner.source().unwrap_or_default()),
-        CL_PROGRAM_IL => nothing(),
+        CL_PROGRAM_IL => list(inner.spirv().unwrap_or_default()),
         CL_PROGRAM_BINARY_SIZES => list(&inner.binaries().iter().map(Vec::len).collect::<Vec<_>>()),
         CL_PROGRAM_NUM_KERNELS => size(inner.kernel_names()?.len()),
         CL_PROGRAM_KERNEL_NAMES => text(inner.kernel_names()?.join(";")),

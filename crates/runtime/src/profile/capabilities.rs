@@ -18,6 +18,7 @@ enum Needs {
 
 pub const SUB_GROUPS: &str = "__opencl_c_subgroups";
 const FLOAT_ATOMICS: &str = "cl_ext_float_atomics";
+pub const SPIRV: &str = "cl_khr_il_program";
 
 const EXTENSIONS: &[(&str, Needs)] = &[
     (FLOAT_ATOMICS, Needs::Nothing),
@@ -26,6 +27,7 @@ const EXTENSIONS: &[(&str, Needs)] = &[
     ("cl_khr_command_buffer", Needs::Nothing),
     ("cl_khr_depth_images", Needs::Images),
     ("cl_khr_device_uuid", Needs::Nothing),
+    ("cl_khr_expect_assume", Needs::Extension(SPIRV)),
     ("cl_khr_extended_bit_ops", Needs::Nothing),
     ("cl_khr_extended_versioning", Needs::Nothing),
     ("cl_khr_fp16", Needs::Nothing),
@@ -34,12 +36,17 @@ const EXTENSIONS: &[(&str, Needs)] = &[
     ("cl_khr_global_int32_base_atomics", Needs::Nothing),
     ("cl_khr_global_int32_extended_atomics", Needs::Nothing),
     ("cl_khr_icd", Needs::Nothing),
+    (SPIRV, Needs::Nothing),
     ("cl_khr_image2d_from_buffer", Needs::Images),
     ("cl_khr_int64_base_atomics", Needs::Nothing),
     ("cl_khr_int64_extended_atomics", Needs::Nothing),
     ("cl_khr_integer_dot_product", Needs::Nothing),
     ("cl_khr_local_int32_base_atomics", Needs::Nothing),
     ("cl_khr_local_int32_extended_atomics", Needs::Nothing),
+    ("cl_khr_spirv_extended_debug_info", Needs::Extension(SPIRV)),
+    ("cl_khr_spirv_linkonce_odr", Needs::Extension(SPIRV)),
+    ("cl_khr_spirv_no_integer_wrap_decoration", Needs::Extension(SPIRV)),
+    ("cl_khr_spirv_queries", Needs::Extension(SPIRV)),
     ("cl_khr_srgb_image_writes", Needs::Images),
     ("cl_khr_subgroup_ballot", Needs::SubGroups),
     ("cl_khr_subgroup_clustered_reduce", Needs::SubGroups),
@@ -106,7 +113,8 @@ impl Capabilities {
             let kept = table.iter().filter(|(name, needs)| is_met(needs) && lists(wanted, || name.to_string()));
             kept.map(|&(name, _)| name).collect::<Vec<_>>()
         };
-        let extensions = offered(EXTENSIONS, &profile.extensions, &[]);
+        // Twice, since some extensions need others.
+        let extensions = offered(EXTENSIONS, &profile.extensions, &offered(EXTENSIONS, &profile.extensions, &[]));
         let mut features = offered(IMPLIED_FEATURES, &None, &extensions);
         if profile.version >= Version::V2_0 {
             features.extend(offered(OPTIONAL_FEATURES, &profile.opencl_c_features, &extensions));

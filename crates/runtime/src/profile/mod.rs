@@ -3,7 +3,7 @@
 mod capabilities;
 mod file;
 
-pub(crate) use capabilities::{Capabilities, SUB_GROUPS};
+pub(crate) use capabilities::{Capabilities, SPIRV, SUB_GROUPS};
 
 use crate::Version;
 use cranecl_clc_codegen::PRINTF_BUFFER_SIZE;

@@ -4,8 +4,19 @@ use crate::{Result, error, refuse, require};
 
 const MAGIC: &[u8; 8] = b"CRANECL\0";
 const FORMAT: u32 = 1;
-/// The kind of a unit that is preprocessed OpenCL C.
+/// The kinds of unit.
 const PREPROCESSED: u32 = 1;
+const SPIRV: u32 = 2;
+
+#[derive(Clone, Copy)]
+pub enum StoredUnit<'a> {
+    Preprocessed(&'a str),
+    /// The module has its specialisation constants put in.
+    Spirv {
+        options: &'a str,
+        module: &'a [u8],
+    },
+}
 
 /// With the values of `cl_program_binary_type`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,19 +26,25 @@ pub enum BinaryType {
     Executable = 4,
 }
 
-pub fn encode(binary_type: BinaryType, units: &[&str]) -> Vec<u8> {
+pub fn encode(binary_type: BinaryType, units: &[StoredUnit]) -> Vec<u8> {
     let mut bytes = MAGIC.to_vec();
     bytes.extend([FORMAT, binary_type as u32, units.len() as u32].map(u32::to_le_bytes).as_flattened());
     for unit in units {
-        bytes.extend(PREPROCESSED.to_le_bytes());
-        bytes.extend((unit.len() as u64).to_le_bytes());
-        bytes.extend(unit.as_bytes());
+        let (kind, parts) = match *unit {
+            StoredUnit::Preprocessed(text) => (PREPROCESSED, vec![text.as_bytes()]),
+            StoredUnit::Spirv { options, module } => (SPIRV, vec![options.as_bytes(), module]),
+        };
+        bytes.extend(kind.to_le_bytes());
+        for part in parts {
+            bytes.extend((part.len() as u64).to_le_bytes());
+            bytes.extend(part);
+        }
     }
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     bytes
 }
 
-pub fn decode(bytes: &[u8]) -> Result<(BinaryType, Vec<&str>)> {
+pub fn decode(bytes: &[u8]) -> Result<(BinaryType, Vec<StoredUnit<'_>>)> {
     require!(bytes.starts_with(MAGIC), InvalidBinary, "this is not a cranecl program binary");
     let (body, checksum) = bytes.split_at(bytes.len() - 4);
     require!(crc32fast::hash(body).to_le_bytes() == checksum, InvalidBinary, "the binary is damaged or cut short");
@@ -61,10 +78,21 @@ impl<'a> Reader<'a> {
         Ok(self.bytes(size)?.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
     }
 
-    fn unit(&mut self) -> Result<&'a str> {
-        let (kind, length) = (self.number(4)?, self.number(8)?);
-        require!(kind == u64::from(PREPROCESSED), InvalidBinary, "the binary has a unit of the unknown kind {kind}");
-        str::from_utf8(self.bytes(length)?)
-            .map_err(|_| error!(InvalidBinary, "the binary has a unit that is not UTF-8"))
+    /// A length, and that many bytes.
+    fn part(&mut self) -> Result<&'a [u8]> {
+        let length = self.number(8)?;
+        self.bytes(length)
+    }
+
+    fn text(&mut self) -> Result<&'a str> {
+        str::from_utf8(self.part()?).map_err(|_| error!(InvalidBinary, "the binary has a unit that is not UTF-8"))
+    }
+
+    fn unit(&mut self) -> Result<StoredUnit<'a>> {
+        Ok(match self.number(4)? as u32 {
+            PREPROCESSED => StoredUnit::Preprocessed(self.text()?),
+            SPIRV => StoredUnit::Spirv { options: self.text()?, module: self.part()? },
+            kind => refuse!(InvalidBinary, "the binary has a unit of the unknown kind {kind}"),
+        })
     }
 }

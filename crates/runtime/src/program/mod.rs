@@ -1,4 +1,4 @@
-//! Programs: their source or binaries, and the state of their build on each device.
+//! Programs: their source, SPIR-V or binaries, and the state of their build on each device.
 
 mod binary;
 mod code;
@@ -6,10 +6,11 @@ mod code;
 pub use binary::BinaryType;
 
 use crate::sync::Lock;
-use crate::{Code as ErrorCode, Context, Device, Error, Result, error, refuse, require};
+use crate::{Code as ErrorCode, Context, Device, Error, Result, error, refuse, require, sandbox};
 use code::Code;
 use cranecl_clc_codegen as codegen;
 use cranecl_clc_frontend::Options;
+use cranecl_clc_frontend::spirv::{Module, SpecialisationError};
 use std::sync::Arc;
 
 /// With the values of `cl_build_status`.
@@ -41,6 +42,8 @@ struct Build {
 
 enum Origin {
     Source(Vec<u8>),
+    /// As it was given, and with the specialisation constants that have been set since.
+    Spirv(Vec<u8>, Lock<Arc<Module>>),
     /// One for each device.
     Binaries(Vec<Code>),
     Link,
@@ -63,6 +66,15 @@ impl Program {
     pub fn from_source(context: Arc<Context>, source: Vec<u8>) -> Arc<Self> {
         let devices = context.devices().to_vec();
         Self::new(context, devices, Origin::Source(source))
+    }
+
+    /// Checks only the module's version, and that it is a list of instructions. A build checks the rest.
+    pub fn from_spirv(context: Arc<Context>, bytes: &[u8]) -> Result<Arc<Self>> {
+        let devices = context.devices().to_vec();
+        require_spirv(&devices)?;
+        let module = sandbox::run(|| Module::parse(bytes))?;
+        let module = module.map_err(|cause| error!(InvalidValue, "this is not a usable SPIR-V module: {cause}"))?;
+        Ok(Self::new(context, devices, Origin::Spirv(bytes.into(), Lock::new(Arc::new(module)))))
     }
 
     /// Checks a binary's container, without compiling what is in it.
@@ -95,6 +107,38 @@ impl Program {
         if let Origin::Source(source) = &self.origin { Some(source) } else { None }
     }
 
+    pub fn spirv(&self) -> Option<&[u8]> {
+        if let Origin::Spirv(bytes, _) = &self.origin { Some(bytes) } else { None }
+    }
+
+    /// Gives a specialisation constant its value for the builds to come.
+    pub fn specialise(&self, id: u32, value: &[u8]) -> Result<()> {
+        require_spirv(&self.devices)?;
+        let Origin::Spirv(_, module) = &self.origin else { refuse!(InvalidProgram, "the program is not SPIR-V") };
+        Arc::make_mut(&mut module.lock()).specialise(id, value).map_err(|cause| match cause {
+            SpecialisationError::UnknownId(_) => error!(InvalidSpecId, "{cause}"),
+            SpecialisationError::WrongSize { .. } => error!(InvalidValue, "{cause}"),
+        })
+    }
+
+    fn compile_for(
+        &self,
+        device: &Device,
+        options: &Options,
+        headers: &[(&str, &[u8])],
+        log: &mut String,
+    ) -> Option<Code> {
+        let Origin::Spirv(_, module) = &self.origin else {
+            return Code::compile(self.source()?, options, headers, device, log);
+        };
+        if !device.has_spirv() {
+            log.push_str("error: this device does not take SPIR-V\n");
+            return None;
+        }
+        let module = module.lock().clone();
+        Code::compile_spirv(&module, options, device, log)
+    }
+
     /// Compiles and links for some of the program's devices.
     pub fn build(&self, devices: &[Arc<Device>], options: &str) -> Result<()> {
         require!(!matches!(self.origin, Origin::Link), InvalidOperation, "a program made by linking cannot be built");
@@ -102,9 +146,8 @@ impl Program {
         self.update(devices, options, parsed, ErrorCode::BuildProgramFailure, |index, options, log| {
             let device = &self.devices[index];
             let input = match &self.origin {
-                Origin::Source(source) => Code::compile(source, options, &[], device, log)?,
                 Origin::Binaries(codes) => codes[index].clone(),
-                Origin::Link => return None,
+                _ => self.compile_for(device, options, &[], log)?,
             };
             Code::link(&[input], BinaryType::Executable, device, log)
         })
@@ -112,10 +155,10 @@ impl Program {
 
     /// Compiles for some of the program's devices. `headers` are the names and sources that `#include` finds first.
     pub fn compile(&self, devices: &[Arc<Device>], options: &str, headers: &[(&str, &[u8])]) -> Result<()> {
-        let source = self.source().ok_or_else(|| error!(InvalidOperation, "the program has no source"))?;
+        require!(self.source().or(self.spirv()).is_some(), InvalidOperation, "the program has no source");
         let parsed = parse_options(options, ErrorCode::InvalidCompilerOptions);
         self.update(devices, options, parsed, ErrorCode::CompileProgramFailure, |index, options, log| {
-            Code::compile(source, options, headers, &self.devices[index], log)
+            self.compile_for(&self.devices[index], options, headers, log)
         })
     }
 
@@ -251,6 +294,11 @@ impl Program {
         state.kernels += 1;
         Ok(Attachment { program: self.clone(), executables })
     }
+}
+
+fn require_spirv(devices: &[Arc<Device>]) -> Result<()> {
+    require!(devices.iter().any(|device| device.has_spirv()), InvalidOperation, "no device takes SPIR-V");
+    Ok(())
 }
 
 fn parse_options(text: &str, code: ErrorCode) -> Result<Options> {
