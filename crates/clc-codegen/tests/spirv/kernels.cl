@@ -1,15 +1,15 @@
 // Each kernel writes 32 words for each work-item, from random input. Nothing here is undefined or left to the compiler.
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #pragma OPENCL FP_CONTRACT OFF
-#define KERNEL(name, ...) kernel void name(global uint *all, global const uint *in, ##__VA_ARGS__)
-#define START const uint id = get_global_id(0), x = in[id], y = in[id + 64]; global uint *out = all + 32 * id;
+#define KERNEL(name, ...) kernel void name(global uint *rows, global const uint *in, ##__VA_ARGS__)
+#define START const uint id = get_global_id(0), x = in[id], y = in[id + 64]; global uint *out = rows + 32 * id;
 
 KERNEL(integers) {
     START
     int a = x, b = (short)y | 1;
     char c = x;
     ushort s = y;
-    *out++ = a / b + a % b + x / (y | 1) + x % 7;
+    *out++ = a / b + ~a % b + x / (y | 1) + x % 7;
     *out++ = (a >> (y & 31)) ^ (x >> 3) ^ (x << (y & 15));
     *out++ = (c >> 2) + c / 3 + (s > 1000) + (c < -5) + (uchar)(c * s);
     *out++ = ((long)a * b >> 17) + mul_hi(x, y) + mul_hi(a, b);
@@ -34,7 +34,7 @@ KERNEL(floats) {
     *out++ = as_ushort((half)f * (half)0.5 + (half)d);
     *out++ = as_uint(fmod(f, 7) + clamp(f, -1.0f, 9.0f) + mix(f, 2.0f, 0.25f));
     vstore_half2_rtp((float2)(f, -f), 0, (global half *)out++);
-    *out++ = as_uint(vload_half(1, (global half *)out - 2));
+    *out = as_uint(vload_half(1, (global half *)out - 2));
 }
 
 KERNEL(vectors) {
@@ -72,7 +72,7 @@ KERNEL(records, record given) {
     *out++ = own.wide + other.wide + (int)other.parts[y % 3] + given.tag + (given.wide >> 40);
     *out++ = zeros[y % 40] + primes[x % 5] + ((global const tight *)in)[id].value;
     for (const node *at = &first; at; at = at->next) *out++ = at->value;
-    for (uint i = 0; i < x % 13; i++) ((global uchar *)out)[i] = ((global const uchar *)in)[i + id];
+    for (uint i = 0; i < (x & 15); i++) ((global uchar *)out)[i] = ((global const uchar *)in)[i + id];
 }
 
 KERNEL(control) {
@@ -85,10 +85,10 @@ KERNEL(control) {
         for (uint j = i; j < 6 && a % 7; j++) a += j;
         if (b % 11 == 0) break;
     }
-    switch (y % 8) {
-    case 0: a += 5;
-    case 1: a *= 3; break;
-    case 5: return;
+    switch (y % 200) {
+    case 0 ... 40: a += 5;
+    case 50 ... 90: a *= 3; break;
+    case 150 ... 170: return;
     default: b ^= a;
     }
     // A loop with two ways in.
@@ -126,11 +126,11 @@ KERNEL(atomics) {
     START
     global atomic_uint *own = (global atomic_uint *)out;
     uint expected = y & 1;
-    atomic_add(all + 31, x);
-    atomic_min((global int *)all + 30, x);
-    atomic_max(all + 29, x);
-    atomic_inc(all + 28);
-    atom_xor((global ulong *)all + 13, (ulong)x * y);
+    atomic_add(rows + 31, x);
+    atomic_min((global int *)rows + 30, x);
+    atomic_max(rows + 29, x);
+    atomic_inc(rows + 28);
+    atom_xor((global ulong *)rows + 13, (ulong)x * y);
     out[1] = atomic_compare_exchange_strong(own, &expected, 7) + expected;
     out[2] = atomic_exchange(own, x);
     out[3] = atomic_fetch_sub_explicit(own, 3, memory_order_relaxed);

@@ -51,7 +51,7 @@ fn a_fault_has_its_line_and_its_argument() {
     let fault = &run(&program, 0, Duration::MAX).unwrap().1.faults[0];
     assert_eq!(fault.kind, FaultKind::StrayWrite);
     let message = &fault.message;
-    assert!(message.contains("stray.cl:8") && message.contains("'out'"), "{message}");
+    assert!(message.contains("stray.cl:8") && message.contains("out[4096]"), "{message}");
 }
 
 #[test]

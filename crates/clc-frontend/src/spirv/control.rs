@@ -9,6 +9,7 @@ use crate::tree::{LabelId, LocalId, Stmt, Switch, Unroll};
 use crate::types::{Scalar, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{LoopControl, Op};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 /// The most instructions in a loop's test, for it to be repeated at the bottom.
@@ -58,11 +59,13 @@ impl Block<'_, '_> {
 }
 
 impl Reader<'_> {
-    /// Reads the blocks of a function. The first instruction is a label.
+    /// Reads the blocks of a function that can be reached. The first instruction is a label.
     pub(super) fn blocks(&mut self, instructions: &[Instruction], result: Type) -> Read<()> {
         let mut graph = self.split_blocks(instructions)?;
         self.find_phis(&mut graph)?;
-        for index in 0..graph.blocks.len() {
+        // LLVM's translator may put a block before one that dominates it. In the order of discovery, none is.
+        let (mut pending, mut found) = (BTreeSet::from([0]), FxHashSet::from_iter([0]));
+        while let Some(index) = pending.pop_first() {
             let (block, start) = (&graph.blocks[index], self.scope.body.statements.len());
             self.line = None;
             self.emit(Stmt::Label(LabelId(index as u32)));
@@ -82,6 +85,7 @@ impl Reader<'_> {
                 self.assign(place, value);
             }
             let targets = self.terminate(block.terminator, &graph, result)?;
+            pending.extend(targets.iter().filter(|&&target| found.insert(target)));
             let block = &mut graph.blocks[index];
             (block.targets, block.statements) = (targets, start + 1..self.scope.body.statements.len());
         }
@@ -199,10 +203,11 @@ fn loop_tested_at(
         return None;
     };
     let (mut latches, mut members) = (Vec::new(), FxHashSet::default());
-    for &latch in predecessors[header].iter().filter(|&&from| from >= header) {
+    let is_later = |block: &usize| blocks[*block].statements.start >= blocks[header].statements.start;
+    for latch in predecessors[header].iter().copied().filter(is_later) {
         let (mut pending, mut seen) = (vec![latch], FxHashSet::from_iter([header, latch]));
         // Blocks come after those that dominate them, so a way in from an earlier one shows that this is no back edge.
-        while let Some(block) = pending.pop_if(|block| *block >= header) {
+        while let Some(block) = pending.pop_if(|block| is_later(block)) {
             *visits_left = visits_left.checked_sub(1 + predecessors[block].len())?;
             pending.extend(predecessors[block].iter().filter(|&&from| seen.insert(from)));
         }

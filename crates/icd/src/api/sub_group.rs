@@ -30,7 +30,9 @@ calls!(
             CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => size(items()?.min(full)),
             CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => size(items()?.div_ceil(full)),
             CL_KERNEL_MAX_NUM_SUB_GROUPS => size(profile.max_work_group_size.div_ceil(full)),
-            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => size(kernel.inner.info().attributes.sub_group_count.unwrap_or(0) as usize),
+            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => {
+                size(kernel.inner.info().attributes.sub_group_count.unwrap_or(0) as usize)
+            }
             CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
                 let widest = profile.max_work_group_size.min(profile.max_work_item_sizes[0]);
                 let width = sizes(&input_value, input_size, 1)?[0].saturating_mul(full.min(widest));

@@ -46,9 +46,16 @@ impl Range<'_> {
         require!(fits, InvalidGlobalOffset, "global offset {shown:?} plus global size {given:?} overflows");
         let has_offsets = profile.version > Version::V1_0;
         require!(has_offsets || offset == [0; 3], InvalidGlobalOffset, "global offset {shown:?} needs OpenCL 1.1");
-        let local = match self.local.map(|local| padded(local, 1)).or(required) {
+        let sub_groups = kernel.attributes.sub_group_count.map(u64::from);
+        let sub_group_size = u64::from(kernel.attributes.sub_group_size.unwrap_or(profile.sub_group_size));
+        let implied = required.or(sub_groups.map(|count| [count * sub_group_size, 1, 1]));
+        let local = match self.local.map(|local| padded(local, 1)).or(implied) {
             Some(local) => {
                 self.check_group(local, profile, required)?;
+                if let Some(count) = sub_groups {
+                    let fits = local.iter().product::<u64>().div_ceil(sub_group_size) == count;
+                    require!(fits, InvalidWorkGroupSize, "local size {} is not {count} sub-groups", self.show(local));
+                }
                 let may_differ = device.has_non_uniform_groups() && !kernel.needs_uniform_groups;
                 let divides = may_differ || is_uniform(global, local);
                 require!(
