@@ -1,5 +1,5 @@
 // An edge-preserving blur, given to the driver as SPIR-V. After a change to this text, make the module again:
-//   clang-15 -target spir64 -O2 -Xclang -no-opaque-pointers -c -emit-llvm bilateral_spirv.cl -o - |
+//   clang-15 -target spir64 -O0 -Xclang -no-opaque-pointers -c -emit-llvm bilateral_spirv.cl -o - |
 //       llvm-spirv-15 --spirv-max-version=1.2 - -o bilateral_spirv.spv
 //! module bilateral_spirv.spv
 //! global 1024 512

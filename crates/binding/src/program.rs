@@ -16,11 +16,13 @@ pub struct Program {
     handle: Handle<kind::Program>,
     /// Held by a build, which changes the binaries' sizes, and by whoever is reading the binaries.
     building: Arc<Mutex<()>>,
+    /// Whether any of it is SPIR-V, whose integers have no sign.
+    has_spirv: bool,
 }
 
 impl Program {
     fn new(handle: Handle<kind::Program>) -> Self {
-        Self { handle, building: Arc::default() }
+        Self { handle, building: Arc::default(), has_spirv: false }
     }
 
     /// An unbuilt program. The source need not be UTF-8.
@@ -75,7 +77,7 @@ impl Program {
         unsafe {
             let raw =
                 create!(api, clCreateProgramWithIL(context.raw(), module.as_ptr().cast(), length), "{length} bytes")?;
-            Ok(Self::new(Handle::adopt(api, raw)))
+            Ok(Self { has_spirv: true, ..Self::new(Handle::adopt(api, raw)) })
         }
     }
 
@@ -113,6 +115,7 @@ impl Program {
         }
         // SAFETY: the program comes with one reference.
         let linked = Self::new(unsafe { Handle::adopt(api, raw) });
+        let linked = Self { has_spirv: programs.iter().any(|program| program.has_spirv), ..linked };
         linked.with_logs(outcome, &linked.devices()?)
     }
 
@@ -134,7 +137,7 @@ impl Program {
         // SAFETY: the name is a C string, and the kernel comes with one reference.
         unsafe {
             let raw = create!(self.api(), clCreateKernel(self.raw(), text.as_ptr()), "{name:?}")?;
-            Kernel::new(Handle::adopt(self.api(), raw))
+            Kernel::new(Handle::adopt(self.api(), raw), self.has_spirv)
         }
     }
 
@@ -146,7 +149,7 @@ impl Program {
         })?;
         // SAFETY: each comes with one reference.
         let handles: Vec<_> = raws.into_iter().map(|raw| unsafe { Handle::adopt(self.api(), raw) }).collect();
-        handles.into_iter().map(Kernel::new).collect()
+        handles.into_iter().map(|handle| Kernel::new(handle, self.has_spirv)).collect()
     }
 
     pub fn devices(&self) -> Result<Vec<Device>> {

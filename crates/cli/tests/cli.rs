@@ -237,6 +237,18 @@ fn bench_refuses_to_time_a_wrong_result() {
 }
 
 #[test]
+fn a_kernel_file_names_a_module_and_its_constants() {
+    let launch = "//! kernel k\n//! global 2\n//! out i32 2\n//! value i32 -3\n";
+    let exec = |lines: &str| with_files(&[("k.cl", &format!("{launch}{lines}"))], &["exec", "k.cl", "--all"]);
+    let module = format!("//! module {ROOT}/crates/conformance/modules/add.spv\n");
+    assert!(exec(&format!("{module}//! constant 7 i32 111")).succeeds().contains("-333"));
+    exec(&format!("{module}//! constant 8 i32 111")).fails(1, &["CL_INVALID_SPEC_ID"]);
+    exec(&format!("{module}//! constant 7 i32")).fails(1, &["k.cl:6", "VALUE is missing"]);
+    exec("//! constant 7 i32 1").fails(1, &["needs a line `//! module FILE`"]);
+    exec("//! module k.cl").fails(1, &["k.cl is not usable SPIR-V", "magic number"]);
+}
+
+#[test]
 fn every_benchmark_kernel_builds() {
     for entry in Path::new(ROOT).join("bench/kernels").read_dir().unwrap() {
         let text = cranecl(&["build", "--emit=assembly", entry.unwrap().path().to_str().unwrap()]).succeeds();

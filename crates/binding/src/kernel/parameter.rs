@@ -2,7 +2,7 @@
 
 use crate::handle::{Handle, kind};
 use crate::info::query;
-use crate::{AddressSpace, ImageAccess, Result, TypeQualifiers, VectorType};
+use crate::{AddressSpace, ImageAccess, Result, Scalar, TypeQualifiers, VectorType};
 use std::fmt;
 
 /// A parameter as the kernel declares it.
@@ -27,8 +27,11 @@ impl Parameter {
         })
     }
 
-    pub(super) fn class(&self) -> Class {
-        let element = VectorType::stored(self.type_name.trim_end_matches(['*', ' ']));
+    /// If `is_signless`, the driver can only guess an integer's sign, so integer types count as unknown.
+    pub(super) fn class(&self, is_signless: bool) -> Class {
+        let is_sure =
+            |it: &VectorType| !is_signless || matches!(it.scalar, Scalar::Half | Scalar::Float | Scalar::Double);
+        let element = VectorType::stored(self.type_name.trim_end_matches(['*', ' '])).filter(is_sure);
         match self.space {
             _ if self.access != ImageAccess::NONE => Class::Image,
             AddressSpace::LOCAL => Class::Local(element),

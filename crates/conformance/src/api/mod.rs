@@ -9,6 +9,7 @@ mod images;
 mod kernels;
 mod pixels;
 mod programs;
+mod spirv;
 mod svm;
 
 use crate::harness::Test;
@@ -22,6 +23,7 @@ pub fn tests() -> Vec<Test> {
         events::tests(),
         images::tests(),
         groups::tests(),
+        spirv::tests(),
         svm::tests(),
         command_buffers::tests(),
     ];
