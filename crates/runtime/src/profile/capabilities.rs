@@ -43,7 +43,6 @@ const EXTENSIONS: &[(&str, Needs)] = &[
     ("cl_khr_integer_dot_product", Needs::Nothing),
     ("cl_khr_local_int32_base_atomics", Needs::Nothing),
     ("cl_khr_local_int32_extended_atomics", Needs::Nothing),
-    ("cl_khr_spirv_extended_debug_info", Needs::Extension(SPIRV)),
     ("cl_khr_spirv_linkonce_odr", Needs::Extension(SPIRV)),
     ("cl_khr_spirv_no_integer_wrap_decoration", Needs::Extension(SPIRV)),
     ("cl_khr_spirv_queries", Needs::Extension(SPIRV)),
