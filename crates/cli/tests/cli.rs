@@ -242,10 +242,10 @@ fn a_kernel_file_names_a_module_and_its_constants() {
     let exec = |lines: &str| with_files(&[("k.cl", &format!("{launch}{lines}"))], &["exec", "k.cl", "--all"]);
     let module = format!("//! module {ROOT}/crates/conformance/modules/add.spv\n");
     assert!(exec(&format!("{module}//! constant 7 i32 111")).succeeds().contains("-333"));
-    exec(&format!("{module}//! constant 8 i32 111")).fails(1, &["CL_INVALID_SPEC_ID"]);
-    exec(&format!("{module}//! constant 7 i32")).fails(1, &["k.cl:6", "VALUE is missing"]);
-    exec("//! constant 7 i32 1").fails(1, &["needs a line `//! module FILE`"]);
-    exec("//! module k.cl").fails(1, &["k.cl is not usable SPIR-V", "magic number"]);
+    exec(&format!("{module}//! constant 8 i32 111")).fails(2, &["CL_INVALID_SPEC_ID"]);
+    exec(&format!("{module}//! constant 7 i32")).fails(2, &["k.cl:6", "VALUE is missing"]);
+    exec("//! constant 7 i32 1").fails(2, &["needs a line `//! module FILE`"]);
+    exec("//! module k.cl").fails(2, &["k.cl is not usable SPIR-V", "magic number"]);
 }
 
 #[test]
