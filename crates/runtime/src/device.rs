@@ -33,9 +33,10 @@ pub enum Partition<'a> {
 }
 
 impl Device {
-    pub fn new(profile: Profile) -> Arc<Self> {
-        let compute_units = profile.max_compute_units;
-        let root = Root { capabilities: Capabilities::of(&profile), profile, allocated: AtomicU64::new(0) };
+    pub fn new(mut profile: Profile) -> Arc<Self> {
+        let (compute_units, capabilities) = (profile.max_compute_units, Capabilities::of(&profile));
+        profile.version = profile.version.min(capabilities.newest_version());
+        let root = Root { capabilities, profile, allocated: AtomicU64::new(0) };
         Arc::new(Self { root: Arc::new(root), parent: None, compute_units })
     }
 

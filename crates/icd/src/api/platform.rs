@@ -10,7 +10,6 @@ use std::sync::OnceLock;
 
 pub const NAME: &str = "cranecl";
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
-const VERSION: Version = Version::V3_0;
 /// Those that are the platform's own, whatever its devices have.
 const EXTENSIONS: [&str; 1] = ["cl_khr_icd"];
 
@@ -28,6 +27,11 @@ impl Platform {
         static DEVICES: OnceLock<Vec<Ref<Device>>> = OnceLock::new();
         let with_handle = |inner| Ref::new(Device { inner, parent: None, partition: Vec::new() }).ok();
         DEVICES.get_or_init(|| runtime::Device::from_environment().into_iter().filter_map(with_handle).collect())
+    }
+
+    /// The entry points of 3.0 are there for any device.
+    fn version() -> Version {
+        Self::devices().iter().map(|device| device.inner.profile().version).fold(Version::V3_0, Ord::max)
     }
 
     /// Its own, and those that all its devices have.
@@ -53,7 +57,7 @@ pub fn numeric(version: Version) -> cl_version {
     make_version(version as u32 / 100, version as u32 / 10 % 10, 0)
 }
 
-/// Such as `OpenCL 3.0 cranecl 0.1.0`.
+/// Such as `OpenCL 3.1 cranecl 0.1.0`.
 pub fn version_text(of: &str, version: Version) -> Answer {
     let number = numeric(version);
     text(format!("{of} {}.{} {NAME} {RELEASE}", version_major(number), version_minor(number)))
@@ -101,8 +105,8 @@ queries!(
     fn clGetPlatformInfo(_platform: Platform, query: u32) -> Result<Answer> {
         Ok(match query {
             CL_PLATFORM_PROFILE => text("FULL_PROFILE"),
-            CL_PLATFORM_VERSION => version_text("OpenCL", VERSION),
-            CL_PLATFORM_NUMERIC_VERSION => uint(numeric(VERSION)),
+            CL_PLATFORM_VERSION => version_text("OpenCL", Platform::version()),
+            CL_PLATFORM_NUMERIC_VERSION => uint(numeric(Platform::version())),
             CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => text(NAME),
             CL_PLATFORM_EXTENSIONS => text(Platform::extensions().join(" ")),
             CL_PLATFORM_EXTENSIONS_WITH_VERSION => extension_versions(&Platform::extensions()),

@@ -10,7 +10,7 @@ pub use range::Range;
 use crate::program::Attachment;
 use crate::sync::Lock;
 use crate::{Access, AddressSpace, Device, KernelInfo, Memory, MemoryFlags, ParameterInfo, ParameterKind, Program};
-use crate::{Result, Sampler, error, refuse, require, sandbox, settings};
+use crate::{Result, Sampler, Version, error, refuse, require, sandbox, settings};
 use cranecl_clc_codegen as codegen;
 use smallvec::SmallVec;
 use std::sync::{Arc, OnceLock, Weak};
@@ -142,7 +142,9 @@ impl Kernel {
                 slot.bytes.extend_from_slice(bytes);
             }
             (ParameterKind::Local, Argument::Local(size)) => {
-                require!(size > 0, InvalidArgSize, "{} is given 0 bytes of local memory", name());
+                let allows_none = |device: &Arc<Device>| device.profile().version >= Version::V3_1;
+                let is_allowed = size > 0 || self.program().context().devices().iter().any(allows_none);
+                require!(is_allowed, InvalidArgSize, "{} is given 0 bytes, which needs OpenCL 3.1", name());
                 slot.size = size as u64;
             }
             (ParameterKind::Sampler, Argument::Sampler(sampler)) => slot.bytes.extend(sampler.to_bytes()),

@@ -5,7 +5,17 @@ use crate::{Format, Version};
 use cranecl_clc_codegen::MAX_GROUP_SIZE;
 use cranecl_clc_codegen::image::Order;
 
-pub const NEWEST_VERSION: Version = Version::V3_0;
+const REQUIRED_BY_3_1: &[&str] = &[
+    "cl_khr_device_uuid",
+    "cl_khr_extended_bit_ops",
+    "cl_khr_integer_dot_product",
+    "cl_khr_spirv_queries",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+    "cl_khr_suggested_local_work_size",
+];
 
 /// What an extension or a feature cannot be offered without.
 enum Needs {
@@ -127,6 +137,11 @@ impl Capabilities {
             profile.image_support && is_enabled && lists(&profile.image_formats, name)
         };
         Self { image_formats: Format::supported().filter(is_wanted).collect(), extensions, features }
+    }
+
+    /// The newest version whose requirements these meet.
+    pub fn newest_version(&self) -> Version {
+        if REQUIRED_BY_3_1.iter().all(|name| self.extensions.contains(name)) { Version::V3_1 } else { Version::V3_0 }
     }
 }
 

@@ -1,7 +1,6 @@
 //! Profiles as TOML.
 
 use super::Profile;
-use super::capabilities::NEWEST_VERSION;
 use crate::{Result, Version, error, refuse};
 use cranecl_clc_codegen::ir::MAX_SUB_GROUP_SIZE;
 use cranecl_clc_codegen::{LARGEST_GROUP, PRINTF_BUFFER_SIZE};
@@ -120,7 +119,7 @@ pub fn read_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Versio
         // Version 2 would promise pipes and device-side enqueue.
         "1.2" | "2.0" | "2.1" | "2.2" => Ok(Version::V1_2),
         "3.0" => Ok(Version::V3_0),
-        "3.1" => Ok(NEWEST_VERSION),
+        "3.1" => Ok(Version::V3_1),
         other => Err(serde::de::Error::custom(format!("\"{other}\" is not a version of OpenCL, such as \"1.2\""))),
     }
 }

@@ -104,7 +104,7 @@ impl Default for Profile {
             format: file::FORMAT,
             name: "cpu".into(),
             device_type: DeviceType::Cpu,
-            version: capabilities::NEWEST_VERSION,
+            version: Version::V3_1,
             max_compute_units: None,
             max_clock_frequency: None,
             partition_max_sub_devices: None,

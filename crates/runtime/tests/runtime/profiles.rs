@@ -107,3 +107,34 @@ fn a_build_for_a_device_serves_its_parts_and_no_other_device() {
     assert_eq!(launch_on(part).unwrap(), [1]);
     assert_refused(launch_on(other), Code::InvalidProgramExecutable, "has not been built");
 }
+
+#[test]
+fn a_device_is_3_1_only_with_all_that_3_1_requires() {
+    let device = |text: &str| Device::new(Profile::parse("mine.toml", text).unwrap());
+    let facts = |text| (device(text).profile().version, device(text).max_sub_groups());
+    assert_eq!(facts(""), (Version::V3_1, 64));
+    assert_eq!(facts("sub_group_size = 64\nextensions = []"), (Version::V3_0, 16));
+    assert_eq!(facts("version = \"3.1\"\nopencl_c_features = []"), (Version::V3_0, 0));
+    assert_refused(Profile::parse("mine.toml", "sub_group_size = 24"), Code::InvalidValue, "a power of two up to 64");
+}
+
+#[test]
+fn an_empty_local_argument_needs_3_1() {
+    let source = "kernel void k(global uint *out, local uint *unused) { *out = 7; }";
+    let (new, old) = (Rig::of("cpu"), Rig::of("gpu"));
+    let kernel = new.kernel(source);
+    kernel.set_argument(1, Argument::Local(0)).unwrap();
+    assert_eq!(new.launch(&kernel, &[1], None).unwrap(), [7]);
+    assert_refused(old.kernel(source).set_argument(1, Argument::Local(0)), Code::InvalidArgSize, "needs OpenCL 3.1");
+}
+
+#[test]
+fn a_sub_groups_size_comes_from_the_kernel_or_else_the_profile() {
+    for (profile, attribute, size) in [("cpu", "", 16), ("gpu", "", 32), ("gpu", "intel_reqd_sub_group_size(8)", 8)] {
+        let rig = Rig::of(profile);
+        let body = "out[get_global_id(0)] = sub_group_reduce_add(1);";
+        let kernel = rig.kernel(&format!("kernel __attribute__(({attribute})) void k(global uint *out) {{ {body} }}"));
+        assert_eq!(kernel.sub_group_size(rig.queue.device()).unwrap(), size as usize);
+        assert_eq!(rig.launch(&kernel, &[64], Some(&[64])).unwrap(), [size; 64]);
+    }
+}
