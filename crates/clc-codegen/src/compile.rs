@@ -79,7 +79,9 @@ impl Compilation<'_> {
     fn optimised(&self, setting: &Setting) -> Result<(Module, Option<u8>), Error> {
         let Some(mailbox) = self.mailbox else { return Ok((optimise(self.module, setting)?, None)) };
         let size = self.module.sub_group_size;
-        if size >= 4 && self.recipe.lanes.is_none_or(|lanes| lanes == size) && setting.facts.has_sub_groups_in_rows() {
+        // Even first code is better so, since it compiles sooner than exchanges through memory do.
+        let may_widen = self.instrumented.is_none() && self.recipe.lanes.is_none_or(|lanes| [1, size].contains(&lanes));
+        if size >= 4 && may_widen && setting.facts.has_sub_groups_in_rows() {
             let module = optimise(self.module, setting)?;
             if !is_serial(&module) && private_bytes(&module) <= MOST_VECTORISED_PRIVATE_BYTES {
                 return Ok((module, Some(size)));

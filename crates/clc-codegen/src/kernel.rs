@@ -16,7 +16,9 @@ use std::sync::{Arc, Mutex};
 pub enum Error {
     #[error("the kernel needs {needed} bytes of private memory for each work-item, and the limit is {limit}")]
     PrivateMemory { needed: u64, limit: u64 },
-    #[error("function '{function}' grows past {limit} operations when the calls that reach a barrier are inlined")]
+    #[error(
+        "function '{function}' grows past {limit} operations when the calls that reach a barrier or a collective function are inlined"
+    )]
     TooLarge { function: String, limit: usize },
     #[error("out of memory: {0}")]
     OutOfMemory(#[from] std::io::Error),

@@ -35,3 +35,6 @@ pub use profiling::{NewCode, observe_code};
 pub use program::{KernelInfo, LinkError, ParameterInfo, ParameterKind, Part, Program};
 pub use sub_groups::LARGEST_GROUP;
 pub use tiers::force_backend;
+
+/// The most bytes of local memory that a device may offer.
+pub const LARGEST_LOCAL_MEMORY: u64 = 64 << 20;

@@ -1,6 +1,7 @@
 //! The memory that a checker shares with its kernel's shortcuts.
 
 use super::races::Face;
+use smallvec::SmallVec;
 use std::mem::offset_of;
 
 /// The most bytes that a shortcut reads or writes.
@@ -44,6 +45,15 @@ pub struct Split {
     pub first_missing: usize,
 }
 
+/// Who has passed a barrier.
+pub struct Passage {
+    pub split: Option<Split>,
+    /// The memory that all of them have fenced.
+    pub fences: u64,
+    /// The teams of which any member has.
+    pub teams: SmallVec<[usize; 16]>,
+}
+
 pub struct Board {
     words: Vec<u64>,
     waiting: Vec<u8>,
@@ -73,19 +83,19 @@ impl Board {
     }
 
     /// Lets those that wait go on, of whom the first is asking. Of each run of `team` work-items, all or none should.
-    /// It also gives the memory that they have fenced.
-    pub fn open_barrier(&mut self, team: usize) -> (Option<Split>, u64) {
-        let (mut total, mut split) = (0, None);
+    pub fn open_barrier(&mut self, team: usize) -> Passage {
+        let (mut total, mut split, mut teams) = (0, None, SmallVec::new());
         for (index, flags) in self.waiting.chunks(team).enumerate() {
             let arrived = flags.iter().map(|&flag| usize::from(flag)).sum();
             if split.is_none() && (1..flags.len()).contains(&arrived) {
                 let first_missing = index * team + flags.iter().take_while(|&&flag| flag == 1).count();
                 split = Some(Split { arrived, size: flags.len(), first_missing });
             }
+            teams.extend((arrived > 0).then_some(index));
             total += arrived as u64;
         }
         self.waiting.fill(0);
         self.head().leaving = total - 1;
-        (split, std::mem::replace(&mut self.head().fences, u64::MAX))
+        Passage { split, fences: std::mem::replace(&mut self.head().fences, u64::MAX), teams }
     }
 }

@@ -1,6 +1,6 @@
 //! Serves the probes of one launch, and words its findings.
 
-use super::board::{Board, Entry, Split};
+use super::board::{Board, Entry, Passage, Split};
 use super::races::{Cells, Clock, Conflict, History, Stamp};
 use super::{Check, Contents, Described, GLOBAL_FENCE, Instrumented, LOCAL_FENCE, Manner, ORIGIN_SHIFT, Use, Watch};
 use crate::frame;
@@ -161,7 +161,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Moves those of the memory that these fences name.
-    fn move_clocks(&mut self, fences: u64, step: fn(&mut Clock)) {
+    fn move_clocks(&mut self, fences: u64, step: impl Fn(&mut Clock)) {
         let clocks = self.clocks.iter_mut().zip([GLOBAL_FENCE, LOCAL_FENCE]);
         clocks.filter(|pair| fences & pair.1 != 0).for_each(|pair| step(pair.0));
         self.board.head().faces = self.clocks.each_ref().map(Clock::face);
@@ -169,7 +169,8 @@ impl<'a> Checker<'a> {
 
     fn pass_barrier(&mut self, call: &Call, is_of_sub_group: bool) {
         let sub_group_size = call.worker.launch.kernel.module.sub_group_size;
-        let (split, fences) = self.board.open_barrier(if is_of_sub_group { sub_group_size.into() } else { usize::MAX });
+        let Passage { split, fences, teams } =
+            self.board.open_barrier(if is_of_sub_group { sub_group_size.into() } else { usize::MAX });
         if let Some(Split { arrived, size, first_missing }) = split {
             self.report(call, Check::Barriers, None, |this| {
                 let (team, place) = if is_of_sub_group { ("a sub-group", "call") } else { ("the group", "barrier") };
@@ -177,7 +178,9 @@ impl<'a> Checker<'a> {
                 format!("only {arrived} of {team}'s {size} work-items reach this {place}; work-item {missing} does not")
             });
         }
-        self.move_clocks(fences, if is_of_sub_group { Clock::pass_sub_group_barrier } else { Clock::pass_barrier });
+        self.move_clocks(fences, |clock| {
+            if is_of_sub_group { clock.pass_sub_group_barrier(&teams) } else { clock.pass_barrier() }
+        });
     }
 
     /// It is `None` for a stray access, which its guard reports.

@@ -17,6 +17,7 @@ pub struct Instrumented {
     pub variables: Vec<(ObjectId, Location)>,
     /// For each object that may have races, how many of its bytes share a cell of history.
     pub cell_sizes: Vec<Option<u64>>,
+    pub has_sub_group_barriers: bool,
     /// With the line of each side of a race.
     pub reported: Mutex<FxHashSet<(FaultKind, [SourceLine; 2])>>,
 }
@@ -54,7 +55,8 @@ pub fn instrument(module: &Module, checks: Checks) -> (Module, Instrumented) {
     let cell_size = |written: Option<u64>| Some(written.filter(|_| checks.has(Check::Races))?.min(WIDEST_CELL));
     let mut cell_sizes: Vec<_> = smallest_writes(module).into_iter().map(cell_size).collect();
     cell_sizes.resize(checked.objects.len(), None);
-    (checked, Instrumented { checks, variables, cell_sizes, reported: Mutex::default() })
+    let has_sub_group_barriers = module.functions.iter().any(|function| function.has(|op| op == Op::SubGroupBarrier));
+    (checked, Instrumented { checks, variables, cell_sizes, has_sub_group_barriers, reported: Mutex::default() })
 }
 
 fn smallest_writes(module: &Module) -> Vec<Option<u64>> {

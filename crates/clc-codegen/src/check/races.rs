@@ -13,9 +13,11 @@ use std::ops::Range;
 
 pub const TIME_SHIFT: u32 = 24;
 const LAST_TIME: u64 = u64::MAX >> TIME_SHIFT;
-const LINE_SHIFT: u32 = 6;
+const LINE_SHIFT: u32 = 7;
 const LINES: u32 = 1 << (TIME_SHIFT - LINE_SHIFT);
 const MANNER_SHIFT: u32 = 4;
+/// Marks a plain write that is kept among a cell's reads.
+const IS_DISPLACED: u64 = 1 << 6;
 /// The most bytes in a cell.
 pub const WIDEST_CELL: u64 = 4;
 /// A cell's size, and where its stamps are.
@@ -75,14 +77,16 @@ pub struct Clock {
     group: u64,
     interval: u64,
     groups: Vec<u64>,
-    /// The first time since the last barrier of any kind.
+    /// The first time since the last barrier of any kind, and for each sub-group since the last of its own.
     phase: u64,
+    fenced: Vec<u64>,
 }
 
 impl Clock {
     pub fn new(start: u64, group_size: u64, sub_group_size: u64, is_local: bool) -> Self {
         let (floor, group, interval, phase) = (start, start, start, start);
-        Self { group_size, sub_group_size, is_local, start, floor, group, interval, phase, groups: Vec::new() }
+        let fenced = vec![0; group_size.div_ceil(sub_group_size) as usize];
+        Self { group_size, sub_group_size, is_local, start, floor, group, interval, phase, fenced, groups: Vec::new() }
     }
 
     /// What `is_unordered` goes by, for compiled code.
@@ -102,12 +106,13 @@ impl Clock {
     }
 
     pub fn pass_barrier(&mut self) {
-        self.pass_sub_group_barrier();
+        self.pass_sub_group_barrier(&[]);
         self.interval = self.phase;
     }
 
-    pub fn pass_sub_group_barrier(&mut self) {
+    pub fn pass_sub_group_barrier(&mut self, sub_groups: &[usize]) {
         self.phase += self.group_size;
+        sub_groups.iter().for_each(|&index| self.fenced[index] = self.phase);
         if self.phase + self.group_size > LAST_TIME {
             self.floor = u64::MAX;
         }
@@ -129,9 +134,21 @@ impl Clock {
     #[inline]
     fn is_unordered(&self, earlier: Stamp, now: Stamp) -> bool {
         let time = earlier.time();
-        let sub_group = |time: u64| (time - self.group) % self.group_size / self.sub_group_size;
-        let is_in_other_sub_group = || time >= self.interval && sub_group(time) != sub_group(now.time());
-        time >= self.floor && time != now.time() && (time < self.group || time >= self.phase || is_in_other_sub_group())
+        let is_apart = || {
+            let is_fenced = self.share_sub_group(earlier, now) && time < self.fenced[self.sub_group(now)];
+            !is_fenced && !(now.time() - time).is_multiple_of(self.group_size)
+        };
+        let is_recent = || time >= self.phase || (time >= self.interval && is_apart());
+        time >= self.floor && time != now.time() && (time < self.group || is_recent())
+    }
+
+    /// Of an access by the present group.
+    fn sub_group(&self, stamp: Stamp) -> usize {
+        ((stamp.time() - self.group) % self.group_size / self.sub_group_size) as usize
+    }
+
+    fn share_sub_group(&self, earlier: Stamp, now: Stamp) -> bool {
+        earlier.time() >= self.group && self.sub_group(earlier) == self.sub_group(now)
     }
 
     /// The linear ids of the group and of the work-item in it.
@@ -158,6 +175,29 @@ pub struct Face {
 struct Cell {
     write: Stamp,
     reads: [Stamp; 2],
+}
+
+impl Cell {
+    /// With whether it is really a write.
+    #[inline]
+    fn clashing_read(&self, clock: &Clock, now: Stamp) -> Option<(Stamp, bool)> {
+        let mut reads = self.reads.into_iter().map(|read| (read, read.0 & IS_DISPLACED != 0));
+        reads.find(|&(read, is_write)| clock.is_unordered(read, now) && now.clashes_with(read, is_write))
+    }
+
+    #[inline]
+    fn add_read(&mut self, clock: &Clock, read: Stamp, now: Stamp) {
+        let [first, second] = self.reads;
+        if !clock.is_unordered(first, now) {
+            self.reads[0] = read;
+            return;
+        }
+        // Readers in two sub-groups are worth more than two in one, which a sub-group's barrier would both order.
+        let spans_sub_groups = || clock.is_unordered(second, now) && !clock.share_sub_group(second, now);
+        if !(clock.share_sub_group(first, now) && spans_sub_groups()) {
+            self.reads[1] = read;
+        }
+    }
 }
 
 /// The earlier side of a race.
@@ -243,7 +283,7 @@ impl Cells {
     #[inline]
     pub fn read(&mut self, history: History, clock: &Clock, bytes: Range<usize>, now: Stamp) -> Option<Conflict> {
         self.each_cell(history, bytes, now, |cell, now| {
-            cell.reads[usize::from(clock.is_unordered(cell.reads[0], now))] = now;
+            cell.add_read(clock, now, now);
             (clock.is_unordered(cell.write, now) && cell.write.clashes_with(now, false)).then_some((cell.write, true))
         })
     }
@@ -262,11 +302,18 @@ impl Cells {
             let earlier = cell.write;
             if !clock.is_unordered(earlier, now) {
                 cell.write = now;
+                // Other work-items' atomics race with a plain write, though not with the atomic that follows it.
+                let is_plain = earlier.manner() != Manner::Atomic && earlier.time() >= clock.floor;
+                let may_race = || !clock.is_local || earlier.time() >= clock.interval;
+                if now.manner() == Manner::Atomic && is_plain && may_race() {
+                    let found = cell.clashing_read(clock, now);
+                    cell.add_read(clock, Stamp(earlier.0 | IS_DISPLACED), now);
+                    return found;
+                }
             } else if now.clashes_with(earlier, true) && (earlier.manner() == Manner::Atomic || changes()) {
                 return Some((earlier, true));
             }
-            let clashes = |&read: &Stamp| clock.is_unordered(read, now) && now.clashes_with(read, false);
-            cell.reads.into_iter().find(clashes).map(|read| (read, false))
+            cell.clashing_read(clock, now)
         })
     }
 }

@@ -6,7 +6,7 @@
 
 use super::board::{ALL_SET, Entry, Head, MOST_BYTES};
 use super::races::{CELL_SIZE, Face, READS, Stamp, TIME_SHIFT, WRITE};
-use super::{Check, Described, Instrumented};
+use super::{Check, Described, Instrumented, Manner};
 use crate::ir::*;
 use std::mem::offset_of;
 
@@ -97,6 +97,9 @@ impl Shortcuts<'_> {
         if self.is_sparing || matches!(self.module.storage(object), Storage::Anywhere | Storage::Private { .. }) {
             return None;
         }
+        if writes && access.manner == Manner::Atomic {
+            return None;
+        }
         let (size, cell_size) = (access.element * access.count, self.kernel.cell_sizes[object.index()]);
         let shadows = if writes { args[2 + access.count as usize..].into() } else { Values::new() };
         (size <= MOST_BYTES && cell_size.is_none_or(|cell| size % cell == 0 && size / cell <= MOST_CELLS))
@@ -133,8 +136,10 @@ impl Shortcuts<'_> {
                 is_unusual = or(out, is_unusual, is_unset);
             }
             let present = self.present(out, object);
+            // With sub-groups' barriers, it is for the checker to choose between readers.
+            let reads = &READS[..if writes { 2 } else { self.kernel.has_sub_group_barriers.into() }];
             for &cell in &cells {
-                for at in [WRITE].into_iter().chain(READS.into_iter().filter(|_| writes)) {
+                for &at in [WRITE].iter().chain(reads) {
                     let may_race = present.is_unordered(out, cell, at);
                     is_unusual = or(out, is_unusual, may_race);
                 }

@@ -34,6 +34,8 @@ pub struct Call<'c, 'e> {
     pub name: &'c str,
     pub arguments: Vec<Argument<'e>>,
     pub result: Type,
+    /// Whether races are looked for.
+    pub is_checked: bool,
 }
 
 /// Writes the code for a call. It is `None` if there is no such function.

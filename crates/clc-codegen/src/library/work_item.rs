@@ -2,6 +2,7 @@
 
 use super::space::LOCAL_FENCE;
 use super::{Call, one};
+use crate::LARGEST_LOCAL_MEMORY;
 use crate::emit::{Emitter, Number, Parts};
 use crate::ir::{Op, Query};
 use crate::program::Whole;
@@ -103,7 +104,13 @@ fn copy<'e>(call: &Call<'_, 'e>, global_stride: Number<'e>) -> Parts<'e> {
     let (emitter, ty) = (call.emitter, call.target(0));
     let word = ty.element().expect("copies are of scalars or vectors").unsigned();
     let lanes = ty.lanes().next_power_of_two();
-    emitter.count(local_linear_id(emitter), call.scalar(2), group_size(emitter), |index| {
+    let (own, step, count) = (local_linear_id(emitter), group_size(emitter), call.scalar(2));
+    // With a neighbour's share, a work-item that uses its own element without waiting has a race.
+    let first = if call.is_checked { (own + 1).unless((own + 1).eq(step), 0) } else { own };
+    // A count that no local memory holds, such as -1, gets one stray access instead of endless ones.
+    let limit = emitter.int(Scalar::ULong, LARGEST_LOCAL_MEMORY as i64);
+    let (first, end) = (first.unless(limit.lt(count), limit + first), count.min(limit + 1));
+    emitter.count(first, end, step, |index| {
         let element = |argument: usize| {
             let is_local = call.arguments[argument].pointee.is_some_and(|pointee| pointee.space == AddressSpace::Local);
             call.pointer(argument)

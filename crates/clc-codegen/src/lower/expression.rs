@@ -262,7 +262,8 @@ impl<'e> Lowering<'e> {
         };
         let (arguments, result) = (arguments.iter().map(argument).collect(), self.unit[id].ty);
         self.locate(self.unit[id].location);
-        self.library_call(&Call { emitter: self.emitter, name, arguments, result }).unwrap_or_else(|| {
+        let is_checked = self.context.checks.has(crate::check::Check::Races);
+        self.library_call(&Call { emitter: self.emitter, name, arguments, result, is_checked }).unwrap_or_else(|| {
             self.fail::<()>(&format!("the built-in function '{name}'"));
             self.zero(result)
         })

@@ -115,7 +115,7 @@ impl<'e> Lowering<'e> {
             _ if library::needs_whole_sub_group(name) => self.mark(Probe::Together, 0, &[]),
             _ if name.ends_with("_fence") && name != "get_fence" => self.mark(Probe::Fence, 0, &[]),
             _ if name.starts_with("async_") => return self.in_manner(Manner::Copy, write),
-            (_, Some((pointer, ty))) if name.starts_with("atom") => {
+            (_, Some((pointer, ty))) if name.starts_with("atom") && name != "atomic_init" => {
                 self.require_aligned(pointer, self.unit.types.size(ty));
                 let result = self.in_manner(Manner::Atomic, write);
                 if matches!(ty, Type::Atomic(_)) && is_ordered(call) {
@@ -137,7 +137,6 @@ impl<'e> Lowering<'e> {
 /// Whether one of C11's atomic functions may have an order other than `memory_order_relaxed`, which is 0.
 fn is_ordered(call: &Call) -> bool {
     let order = match call.name {
-        "atomic_init" => return false,
         name if !name.ends_with("_explicit") => return true,
         name if name.contains("_load") || name.contains("_flag_") => 1,
         name if name.contains("_compare_") => 3,

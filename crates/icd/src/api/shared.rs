@@ -108,15 +108,14 @@ commands!(
         size: usize,
     ) -> Result<Submission> {
         queue.device().check_svm_support()?;
-        MapAccess::checked(flags)?;
         require!(size > 0, InvalidValue, "the size is 0");
-        queue.context().check_shared(pointer.addr(), size)?;
+        queue.context().map_shared(pointer.addr(), size, MapAccess::checked(flags)?)?;
         Ok(Submission::new(CL_COMMAND_SVM_MAP, Command::nothing()).blocking_if(blocks))
     }
 
     fn clEnqueueSVMUnmap(queue: &runtime::Queue, pointer: *mut c_void) -> Result<Submission> {
         queue.device().check_svm_support()?;
-        queue.context().check_shared(pointer.addr(), 0)?;
+        queue.context().unmap_shared(pointer.addr())?;
         Ok(Submission::new(CL_COMMAND_SVM_UNMAP, Command::nothing()))
     }
 

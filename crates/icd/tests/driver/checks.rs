@@ -82,6 +82,24 @@ fn only_the_mapped_bytes_are_barred() {
 }
 
 #[test]
+fn shared_memory_has_flags_and_mappings_too() {
+    let found = findings("access,mapped", |session| {
+        for flags in [CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_SVM_FINE_GRAIN_BUFFER] {
+            let start = cl!(clSVMAlloc(session.context, flags, 32, 0));
+            let write = || assert_eq!(shared::launch(session, session.kernel("out[i] = 1;"), start.cast(), 0, 8), 0);
+            if flags != CL_MEM_READ_ONLY {
+                ok!(clEnqueueSVMMap(session.queue, CL_TRUE, CL_MAP_READ, start, 4, 0, null(), null_mut()));
+                write();
+                ok!(clEnqueueSVMUnmap(session.queue, start, 0, null(), null_mut()));
+            }
+            write();
+        }
+    });
+    let expected = ["write to out[0], which is read-only", "write to out[0], which the host has mapped for reading"];
+    assert_eq!(found, expected.map(|what| in_kernel(0, what)));
+}
+
+#[test]
 fn objects_that_are_never_released_are_listed_at_exit() {
     let found = findings("leaks", |session| {
         session.assert_works(1);

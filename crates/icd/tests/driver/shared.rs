@@ -14,7 +14,7 @@ fn contents(session: &Session, start: *mut i32, count: usize) -> Vec<i32> {
 }
 
 /// The error of the enqueue, or else that of `clFinish`.
-fn launch(session: &Session, kernel: cl_kernel, out: *mut i32, n: i64, items: usize) -> cl_int {
+pub fn launch(session: &Session, kernel: cl_kernel, out: *mut i32, n: i64, items: usize) -> cl_int {
     ok!(clSetKernelArgSVMPointer(kernel, 0, out.cast()));
     ok!(clSetKernelArg(kernel, 1, 8, (&raw const n).cast()));
     match cl!(clEnqueueNDRangeKernel(session.queue, kernel, 1, null(), &items, null(), 0, null(), null_mut())) {

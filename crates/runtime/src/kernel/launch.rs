@@ -51,7 +51,10 @@ impl Command {
                 smallvec![lowered.prepare(&range, &arguments)?]
             };
             if !settings::checks().is_empty() {
-                let watch = |slot: &Slot| Some(slot.memory.as_ref()?.upgrade()?.watch());
+                let watch = |slot: &Slot| match &slot.memory {
+                    Some(memory) => memory.upgrade()?.watch(),
+                    None => queue.context().shared.find(slot.address)?.watch(),
+                };
                 let watches: Vec<_> = slots.iter().map(|slot| watch(slot).unwrap_or_default()).collect();
                 launches.iter_mut().for_each(|launch| launch.watches = watches.clone());
             }

@@ -196,7 +196,7 @@ impl Memory {
         let mut mappings = self.mappings.lock();
         let index = mappings.iter().rposition(|&mapped| mapped == address);
         mappings.remove(index.ok_or_else(|| error!(InvalidValue, "{address:#x} is not a mapping of this object"))?);
-        self.note_unmapped(address);
+        self.tracking.iter().for_each(|tracking| tracking.unmap(address));
         Ok(())
     }
 

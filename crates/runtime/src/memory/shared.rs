@@ -2,10 +2,11 @@
 //! may touch beside their buffers.
 
 use super::storage::Storage;
-use super::{HostPointer, MemoryFlags, Window};
+use super::{HostPointer, MapAccess, MemoryFlags, Tracking, Window};
 use crate::device::Reservation;
 use crate::sync::Lock;
 use crate::{Command, Context, Device, Queue, Result, SvmCapabilities, error, require};
+use cranecl_clc_codegen::check::Watch;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,6 +18,9 @@ const LARGEST_ALIGNMENT: usize = 1 << 20;
 pub(crate) struct Allocation {
     storage: Storage,
     size: usize,
+    access: MemoryFlags,
+    is_fine_grained: bool,
+    tracking: Option<Arc<Tracking>>,
     _reservation: Reservation,
 }
 
@@ -27,6 +31,10 @@ impl Allocation {
 
     pub fn range(&self) -> (usize, u64) {
         (self.start(), self.size as u64)
+    }
+
+    pub fn watch(&self) -> Option<Watch> {
+        Some(self.tracking.as_ref()?.watch(self.access))
     }
 
     /// The bytes from an address inside it to its end.
@@ -128,7 +136,8 @@ impl Context {
             "the alignment {alignment} is not a power of two up to {LARGEST_ALIGNMENT}"
         );
         let _reservation = device.reserve(size as u64)?;
-        let allocation = Allocation { storage: Storage::new(size, alignment, false)?, size, _reservation };
+        let (storage, is_fine_grained) = (Storage::new(size, alignment, false)?, flags & FINE_GRAIN_FLAG != 0);
+        let allocation = Allocation { storage, size, access, is_fine_grained, tracking: Tracking::new(), _reservation };
         let address = allocation.start();
         self.shared.change(|allocations| allocations.insert(address, Arc::new(allocation)));
         Ok(address)
@@ -148,6 +157,22 @@ impl Context {
             InvalidValue,
             "{address:#x} is not shared virtual memory"
         );
+        Ok(())
+    }
+
+    /// The host always has the bytes, so only the checks take note.
+    pub fn map_shared(&self, address: usize, size: usize, access: MapAccess) -> Result<()> {
+        self.check_shared(address, size)?;
+        let coarse = self.shared.find(address).filter(|allocation| !allocation.is_fine_grained);
+        if let Some(tracking) = coarse.as_ref().and_then(|allocation| allocation.tracking.as_ref()) {
+            tracking.map(std::iter::once(address..address + size), access);
+        }
+        Ok(())
+    }
+
+    pub fn unmap_shared(&self, address: usize) -> Result<()> {
+        self.check_shared(address, 0)?;
+        self.shared.find(address).iter().flat_map(|it| &it.tracking).for_each(|tracking| tracking.unmap(address));
         Ok(())
     }
 

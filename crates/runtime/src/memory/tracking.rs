@@ -23,6 +23,30 @@ impl Tracking {
     pub fn new() -> Option<Arc<Self>> {
         (!settings::checks().is_empty()).then(Arc::default)
     }
+
+    pub fn map(&self, rows: impl Iterator<Item = Range<usize>>, access: MapAccess) {
+        if settings::checks().has(Check::Mapped) {
+            let is_writable = !(access - MapAccess::READ).is_empty();
+            self.mappings.lock().push(Mapping { rows: rows.collect(), is_writable });
+        }
+    }
+
+    pub fn unmap(&self, address: usize) {
+        let mut mappings = self.mappings.lock();
+        if let Some(index) = mappings.iter().rposition(|mapping| mapping.rows[0].start == address) {
+            mappings.remove(index);
+        }
+    }
+
+    /// What a checked launch needs to know of memory with these flags.
+    pub fn watch(&self, flags: MemoryFlags) -> Watch {
+        Watch {
+            is_read_only: flags.contains(MemoryFlags::READ_ONLY),
+            is_write_only: flags.contains(MemoryFlags::WRITE_ONLY),
+            contents: self.contents.clone(),
+            mappings: self.mappings.lock().clone(),
+        }
+    }
 }
 
 impl Window {
@@ -87,29 +111,11 @@ impl Memory {
         if access != MapAccess::READ {
             window.note_written();
         }
-        if settings::checks().has(Check::Mapped) {
-            let is_writable = !(access - MapAccess::READ).is_empty();
-            tracking.mappings.lock().push(Mapping { rows: window.row_ranges().collect(), is_writable });
-        }
+        tracking.map(window.row_ranges(), access);
     }
 
-    pub(super) fn note_unmapped(&self, address: usize) {
-        if let Some(tracking) = &self.tracking {
-            let mut mappings = tracking.mappings.lock();
-            if let Some(index) = mappings.iter().rposition(|mapping| mapping.rows[0].start == address) {
-                mappings.remove(index);
-            }
-        }
-    }
-
-    /// What a checked launch needs to know of it.
-    pub(crate) fn watch(&self) -> Watch {
-        self.tracking.as_ref().map_or_else(Watch::default, |tracking| Watch {
-            is_read_only: self.flags.contains(MemoryFlags::READ_ONLY),
-            is_write_only: self.flags.contains(MemoryFlags::WRITE_ONLY),
-            contents: tracking.contents.clone(),
-            mappings: tracking.mappings.lock().clone(),
-        })
+    pub(crate) fn watch(&self) -> Option<Watch> {
+        Some(self.tracking.as_ref()?.watch(self.flags))
     }
 }
 

@@ -3,14 +3,13 @@
 use super::Profile;
 use crate::{Result, Version, error, refuse};
 use cranecl_clc_codegen::ir::MAX_SUB_GROUP_SIZE;
-use cranecl_clc_codegen::{LARGEST_GROUP, PRINTF_BUFFER_SIZE};
+use cranecl_clc_codegen::{LARGEST_GROUP, LARGEST_LOCAL_MEMORY, PRINTF_BUFFER_SIZE};
 use serde::{Deserialize, Deserializer, Serializer};
 use std::io::Read;
 use std::path::Path;
 
 pub const FORMAT: u32 = 1;
 const LARGEST_FILE: u64 = 1 << 20;
-const LARGEST_LOCAL_MEMORY: u64 = 64 << 20;
 /// Kernels count pixels in `int`.
 const LARGEST_IMAGE_SIDE: usize = i32::MAX as usize;
 /// Programs keep a device's name in 128 bytes.
