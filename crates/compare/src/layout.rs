@@ -173,13 +173,16 @@ impl Description {
     fn add(&mut self, recording: &Recording, unit: &Unit) {
         let text = recording.data(unit.source).unwrap_or_default();
         self.options = format!("{} {}", self.options, unit.options).trim().to_owned();
-        if unit.constants.is_some() {
-            return;
-        }
-        self.source += &String::from_utf8_lossy(&text);
         let options = frontend::Options { no_warnings: true, ..known_options(&unit.options) };
-        let source = frontend::Source { name: "", text: &text };
-        let compilation = frontend::compile(source, &options, &frontend::Target::FULL, &Recorded(recording, unit));
+        let compilation = if let Some(constants) = &unit.constants {
+            let Ok(mut module) = frontend::spirv::Module::parse(&text) else { return };
+            constants.iter().for_each(|(id, value)| _ = module.specialise(*id, value));
+            frontend::spirv::compile(&module, &options, &frontend::Target::FULL)
+        } else {
+            self.source += &String::from_utf8_lossy(&text);
+            let source = frontend::Source { name: "", text: &text };
+            frontend::compile(source, &options, &frontend::Target::FULL, &Recorded(recording, unit))
+        };
         let Some(tree) = compilation.unit else { return };
         let mut targets = Vec::new();
         let layout = |ty, targets: &mut _| Layout::of(&tree.types, ty, targets).unwrap_or_else(Layout::bytes);

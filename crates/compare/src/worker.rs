@@ -300,8 +300,14 @@ impl Worker {
             }
             let laid = lay_out(&self.recording, unit, Path::new(""), root)?;
             let laid = if without_fusing { laid.without_fusing(unit) } else { laid };
-            let builder =
-                Program::with_source(&self.context, &laid.source)?.builder().option(laid.options_for(platform));
+            let program = match unit.constants {
+                // SAFETY: the user asks for the recording to be run, and this process holds nothing else.
+                Some(_) => unsafe { Program::with_spirv(&self.context, &laid.source) }
+                    .context("its program is SPIR-V, which this platform refuses")?,
+                None => Program::with_source(&self.context, &laid.source)?,
+            };
+            unit.constants.iter().flatten().try_for_each(|(id, value)| program.specialise(*id, value))?;
+            let builder = program.builder().option(laid.options_for(platform));
             if link.is_none() {
                 return Ok(builder.build()?);
             }

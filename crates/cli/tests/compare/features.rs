@@ -85,6 +85,26 @@ fn each_launch_of_a_command_buffer_is_recorded() {
 }
 
 #[test]
+fn a_module_replays_with_its_specialisation_constants() {
+    let place = recorded(0, |context, queue| {
+        // SAFETY: the module is valid.
+        let module = unsafe { Program::with_spirv(context, include_bytes!("../../../conformance/modules/add.spv")) }?;
+        module.specialise(7, &5u32.to_le_bytes())?;
+        let values = counting(context, 4)?;
+        launch(queue, &mut module.builder().build()?.kernel("k")?, (&values, 3), 4)?;
+        let user = "int scaled(int); kernel void twice(global int *v) { v[0] += 2 * scaled(1); }";
+        let [module, user] = [module, Program::with_source(context, user)?].map(|it| it.builder().compile(&[]));
+        launch(queue, &mut Program::link(&[&module?, &user?], "")?.kernel("twice")?, (&values,), 1)?;
+        assert_eq!(queue.read_to_vec(&values)?, [25, 16, 17, 18]);
+        Ok(())
+    });
+    replays(&place, 2);
+    place.reproduces(2);
+    place.plant(|_, out| put(out, 4, 99));
+    place.expect(&["replay", "a.rec"], 1, &["(uint): 1 of 4 elements", "[1] is 99"]);
+}
+
+#[test]
 fn halves_have_their_own_tolerance() {
     let place = Place::with_recording(
         "//! global 4\n//! out u16 4\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n\
