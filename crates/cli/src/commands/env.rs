@@ -12,14 +12,15 @@ pub struct Arguments {
     format: Format,
 }
 
+// fish would run any shell syntax in these descriptions, which its completions quote.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
-    /// For `eval "$(cranecl env)"` in sh, bash or zsh
+    /// For eval in sh, bash or zsh
     #[value(alias = "bash", alias = "zsh")]
     Sh,
-    /// For `cranecl env --format fish | source`
+    /// For piping to source in fish
     Fish,
-    /// NAME=VALUE without quotes, as for $GITHUB_ENV
+    /// NAME=VALUE without quotes, as for GITHUB_ENV
     #[value(alias = "github")]
     Plain,
 }
@@ -61,7 +62,13 @@ pub struct Completions {
 
 impl Completions {
     pub fn run(self) -> Result<ExitCode> {
-        clap_complete::generate(self.shell, &mut crate::Arguments::command(), "cranecl", &mut std::io::stdout());
+        // The generators would list hidden commands too.
+        let all = crate::Arguments::command();
+        let mut shown = clap::Command::new("cranecl")
+            .version(env!("CARGO_PKG_VERSION"))
+            .args(all.get_arguments().cloned())
+            .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()).cloned());
+        clap_complete::generate(self.shell, &mut shown, "cranecl", &mut std::io::stdout());
         Ok(ExitCode::SUCCESS)
     }
 }
