@@ -8,7 +8,7 @@ use crate::ir::*;
 use crate::launch::ARE_LOOPS_STOPPABLE;
 use crate::legalise::legalise;
 use crate::opt::{Effort, Setting, optimise};
-use crate::sub_groups::through_memory;
+use crate::sub_groups::{as_one_row, through_memory};
 use crate::vectorise::{Columns, Needs, Plan, Vectorised, choose_lanes, is_serial, vectorise};
 use crate::{Error, Stage, profiling};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -81,8 +81,9 @@ impl Compilation<'_> {
         let size = self.module.sub_group_size;
         // Even first code is better so, since it compiles sooner than exchanges through memory do.
         let may_widen = self.instrumented.is_none() && self.recipe.lanes.is_none_or(|lanes| [1, size].contains(&lanes));
-        if size >= 4 && may_widen && setting.facts.has_sub_groups_in_rows() {
-            let module = optimise(self.module, setting)?;
+        if size >= 4 && may_widen {
+            let unfolded = (!setting.facts.has_sub_groups_in_rows()).then(|| as_one_row(self.module));
+            let module = optimise(unfolded.as_ref().unwrap_or(self.module), setting)?;
             if !is_serial(&module) && private_bytes(&module) <= MOST_VECTORISED_PRIVATE_BYTES {
                 return Ok((module, Some(size)));
             }
@@ -98,8 +99,12 @@ impl Compilation<'_> {
             return Err(Error::PrivateMemory { needed, limit: MOST_PRIVATE_BYTES });
         }
         let (target, word) = (self.recipe.backend.target(), |at| setting.facts.word(at));
-        let alignment = word(frame::ALIGNMENT).unwrap_or(1) as u8;
-        let axis = word(frame::AXIS).unwrap_or(0) as usize;
+        let is_one_row = sub_group.is_some() && !setting.facts.has_sub_groups_in_rows();
+        let (alignment, axis) = if is_one_row {
+            (1 << (setting.facts.group_size().unwrap_or(1) | frame::MOST_LANES).trailing_zeros(), 0)
+        } else {
+            (word(frame::ALIGNMENT).unwrap_or(1) as u8, word(frame::AXIS).unwrap_or(0) as usize)
+        };
         let has_tiles =
             setting.without_groups && axis == 0 && setting.effort == Effort::Full && word(frame::DIMENSIONS) != Some(1);
         let columns = if has_tiles { Columns::of(&module) } else { Columns::Nothing };
@@ -116,6 +121,7 @@ impl Compilation<'_> {
             lanes,
             axis,
             has_tail: alignment < lanes,
+            is_one_row,
             has_masks,
             is_by_columns: columns != Columns::Nothing,
             has_remarks,

@@ -72,7 +72,7 @@ impl Facts<'_> {
         }
     }
 
-    fn group_size(&self) -> Option<u64> {
+    pub fn group_size(&self) -> Option<u64> {
         (0..3).map(|dimension| self.query(Query::LocalSize, dimension)).product()
     }
 

@@ -6,6 +6,10 @@ use std::ops::Range;
 
 const TILE_ROWS: u64 = 16;
 
+pub fn coordinates(linear: u64, [width, height, _]: [u64; 3]) -> [u64; 3] {
+    [linear % width, linear / width % height, linear / width / height]
+}
+
 /// How much a kernel knows of its work-group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Grouping {

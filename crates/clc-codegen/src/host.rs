@@ -1,6 +1,7 @@
 //! Serves the sites of compiled code: accesses whose guard failed, host functions and `printf`.
 
 use crate::frame;
+use crate::geometry::coordinates;
 use crate::image::STRAY_COORDINATE_BITS;
 use crate::ir::*;
 use crate::launch::{Fault, FaultKind, PRINTF_BUFFER_SIZE, lock};
@@ -280,6 +281,12 @@ impl Call<'_, '_> {
         let Worker { launch, variant, frame, .. } = *self.worker;
         let mut ids = [0, 8, 16].map(|at| frame.get(frame::ITEM + at));
         ids[variant.plan.axis] += lane;
+        if variant.plan.is_one_row {
+            let words = |at: u32| [0, 8, 16].map(|dimension| frame.get(at + dimension));
+            let first = frame.get(frame::GROUP) * frame.get(frame::LOCAL) + frame.get(frame::OFFSET);
+            let local = coordinates(ids[0] - first, words(frame::LOCAL));
+            ids = [first + local[0], ids[1] + local[1], ids[2] + local[2]];
+        }
         let (line, name) = (&launch.kernel.module.lines[self.site.location.index()], launch.kernel.name());
         format!("{line}: in kernel '{name}', work-item {}: {what}", self.name_item(ids))
     }

@@ -4,6 +4,7 @@ use super::board::{Board, Entry, Passage, Split};
 use super::races::{Cells, Clock, Conflict, History, Stamp};
 use super::{Check, Contents, Described, GLOBAL_FENCE, Instrumented, LOCAL_FENCE, Manner, ORIGIN_SHIFT, Use, Watch};
 use crate::frame;
+use crate::geometry::coordinates;
 use crate::host::{Call, Pointer};
 use crate::ir::*;
 use crate::launch::{Fault, FaultKind, lock};
@@ -415,10 +416,6 @@ fn operand(call: &Call, index: usize) -> u64 {
 #[inline(always)]
 fn pointer(call: &Call) -> Pointer {
     Pointer { object: ObjectId(operand(call, 0) as u32), offset: operand(call, 1), lane: 0 }
-}
-
-fn coordinates(linear: u64, [width, height, _]: [u64; 3]) -> [u64; 3] {
-    [linear % width, linear / width % height, linear / width / height]
 }
 
 fn line<'a>(call: &Call<'a, '_>, location: Location) -> &'a SourceLine {

@@ -64,9 +64,14 @@ impl Vectoriser<'_> {
                 this.item.group[dimension] = id;
                 group.first[dimension] = this.first_of_group(id, dimension);
                 group.size[dimension] = this.query(Query::LocalSize, dimension);
-                if this.context.module.functions.len() > 1 {
+                if this.context.module.functions.len() > 1 || this.context.plan.is_one_row {
                     this.put(frame::GROUP + 8 * dimension as u32, id);
                 }
+            }
+            if this.context.plan.is_one_row {
+                let one = this.out.long(1);
+                group.size =
+                    [group.size.into_iter().fold(one, |all, size| this.out.binary(Binary::Mul, all, size)), one, one];
             }
             this.lockstep(&group, Function::BODY, None, Ending::default());
         });

@@ -39,6 +39,8 @@ pub struct Plan {
     pub axis: usize,
     /// The last vector of a row may be partly off.
     pub has_tail: bool,
+    /// A group runs as a single row of all its work-items, whose ids only count along that.
+    pub is_one_row: bool,
     /// Masks and gathers cost the target little.
     pub has_masks: bool,
     /// The second dimension changes fastest.

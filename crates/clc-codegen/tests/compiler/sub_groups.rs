@@ -66,9 +66,17 @@ fn every_way_of_running_them_agrees_with_a_model() {
         stores.collect::<String>()
     );
     let (module, mut random) = (lower(&source), fastrand::Rng::with_seed(1));
-    for (size, [width, height]) in
-        [(2, [5, 1]), (4, [8, 3]), (16, [64, 1]), (16, [37, 1]), (16, [6, 7]), (32, [32, 2]), (64, [100, 1])]
-    {
+    for (size, [width, height]) in [
+        (2, [5, 1]),
+        (4, [8, 3]),
+        (16, [64, 1]),
+        (16, [37, 1]),
+        (16, [6, 7]),
+        (16, [8, 8]),
+        (8, [1, 19]),
+        (32, [32, 2]),
+        (64, [100, 1]),
+    ] {
         let mut inputs: Vec<_> = (0..2 * width * height).map(|_| random.u32(..100)).collect();
         let mut expected = Vec::new();
         for sub_group in inputs.chunks(width * height).flat_map(|group| group.chunks(size)) {
@@ -95,5 +103,21 @@ fn every_way_of_running_them_agrees_with_a_model() {
                 assert_eq!(got, expected, "{text} in work-item {item}: size {size}, {width}x{height}, {recipe:?}");
             }
         }
+    }
+}
+
+#[test]
+fn ids_are_right_when_sub_groups_span_rows() {
+    let source = "__attribute__((noinline)) size_t id(uint at) { return get_global_id(at) - get_global_offset(at); }
+    kernel void run(global uint *out) {
+        out[(id(2) * 6 + id(1)) * 10 + id(0)] = get_sub_group_id() * 16 + get_sub_group_local_id();
+    }";
+    let range = NdRange { dimensions: 3, offset: [100, 200, 300], global: [10, 6, 4], local: [5, 3, 2] };
+    for recipe in recipes() {
+        let mut out = [0; 239];
+        let launch = Kernel::with_recipe(lower(source), Some(recipe)).prepare(&range, &[buffer(&mut out)]).unwrap();
+        let message = &finish(&launch, 1).faults[0].message;
+        assert!(message.contains("work-item (109, 205, 303): out-of-bounds write to out[239]"), "{message}");
+        assert!((0..239).map(|at| at % 5 + at / 10 % 3 * 5 + at / 60 % 2 * 15).eq(out), "{recipe:?}");
     }
 }

@@ -1,13 +1,12 @@
-//! Sub-groups for code whose vectors are something else: scalar code, and groups whose rows do not fit.
+//! Sub-groups for code whose vectors are something else, such as scalar code.
 //!
 //! The work-items that reach an operation post their operands in local memory between two barriers. Barriers run in
 //! lockstep even where only some reach them, so each meets the same others as it would in the lanes of a vector.
 
+use super::{LARGEST_GROUP, ask, linear_id};
 use crate::ir::*;
 use crate::opt::rewrite::{Rewrite, Source, emits};
 
-/// The most work-items in any group.
-pub const LARGEST_GROUP: u64 = 8192;
 /// A slot has an operand, and after it a word that is 1 while that is posted.
 const SLOT_SIZE: u64 = 16;
 const IS_POSTED: u64 = 8;
@@ -18,15 +17,6 @@ pub fn add_mailbox(module: &mut Module) -> Option<ObjectId> {
     let is_needed = module.functions.iter().flat_map(|it| &it.nodes).any(|node| node.op.concerns_sub_groups());
     is_needed
         .then(|| module.add_object(Object { name: "a sub-group's operands".into(), element_size: SLOT_SIZE, storage }))
-}
-
-/// The local linear id, from the answers to queries.
-pub fn linear_id<E: Emit>(emitter: &mut E, ask: impl Fn(&mut E, Query, usize) -> Value) -> Value {
-    (0..3).rev().fold(emitter.out().long(0), |outer, dimension| {
-        let (id, size) = (ask(emitter, Query::LocalId, dimension), ask(emitter, Query::LocalSize, dimension));
-        let before = emitter.out().binary(Binary::Mul, outer, size);
-        emitter.out().add_values(before, id)
-    })
 }
 
 /// Replaces everything about sub-groups.
@@ -43,10 +33,6 @@ pub fn through_memory(module: &Module, mailbox: ObjectId) -> Module {
         this.out.finish(&results)
     };
     module.with_functions(module.functions.iter().enumerate().map(copy).collect())
-}
-
-fn ask(out: &mut NodeBuilder, query: Query, dimension: usize) -> Value {
-    out.pure(Op::WorkItem(query, dimension as u8), &[], Scalar::I64.into())
 }
 
 struct Expander {
