@@ -1,7 +1,7 @@
 //! The functions that combine a value from each work-item of a group.
 //!
 //! The work-items leave their values in local memory, and the first one goes through them in order between two
-//! barriers, so that sums of floats do not depend on the width of the code.
+//! barriers. For a reduction, a few first fold them into one short row. Sums of floats never depend on the code's width.
 
 use super::maths::{fmax, fmin};
 use super::work_item::{group_size, local_id, local_linear_id};
@@ -12,6 +12,9 @@ use cranecl_clc_frontend::types::Scalar;
 
 /// The most work-items in a group that calls a reduction or a scan.
 pub const MAX_GROUP_SIZE: u64 = 1024;
+
+/// How many values a reduction is first folded into, which vector code does at once.
+const ROW: i64 = 16;
 
 pub type Combine = for<'e> fn(Number<'e>, Number<'e>) -> Number<'e>;
 
@@ -97,9 +100,22 @@ fn scan<'e>(Collective { span, operand: x, identity, combine, .. }: Collective<'
     let index = |value| emitter.int(Scalar::ULong, value);
     slot(local_linear_id(emitter)).store(&[x]);
     barrier(emitter);
-    emitter.when(local_linear_id(emitter).eq(0), || {
+    let (own, mut count) = (local_linear_id(emitter), group_size(emitter));
+    if span == Span::Cluster {
+        emitter.when(own.lt(ROW), || {
+            let total = emitter.variable_from(identity);
+            emitter.count(index(0), count, index(ROW), |row| {
+                let value = slot(row + own).load(x.ty, 1)[0].unless((row + own).ge(count), identity);
+                emitter.set(total, combine(emitter.get(total), value));
+            });
+            slot(own).store(&[emitter.get(total)]);
+        });
+        barrier(emitter);
+        count = count.min(index(ROW));
+    }
+    emitter.when(own.eq(0), || {
         let total = emitter.variable_from(identity);
-        emitter.count(index(0), group_size(emitter), index(1), |item| {
+        emitter.count(index(0), count, index(1), |item| {
             let before = emitter.get(total);
             let after = combine(before, slot(item).load(x.ty, 1)[0]);
             emitter.set(total, after);
@@ -110,5 +126,5 @@ fn scan<'e>(Collective { span, operand: x, identity, combine, .. }: Collective<'
         result_slot(x).store(&[emitter.get(total)]);
     });
     barrier(emitter);
-    if span == Span::Cluster { result_slot(x) } else { slot(local_linear_id(emitter)) }.load(x.ty, 1)[0]
+    if span == Span::Cluster { result_slot(x) } else { slot(own) }.load(x.ty, 1)[0]
 }

@@ -39,6 +39,17 @@ impl Vectoriser<'_> {
         if let Some(id) = self.out.constant(object) {
             return self.known_extent(ObjectId(id as u32), writes);
         }
+        // Choosing between two that are known is cheaper than looking each lane's up.
+        if let (Op::Select, &[condition, then, otherwise]) = (self.out[object].op, &self.out[object].args[..])
+            && [then, otherwise].iter().all(|&side| self.out.constant(side).is_some())
+        {
+            let (a, b, lanes) = (self.extent(then, writes), self.extent(otherwise, writes), self.out.ty(object).lanes);
+            let [base, size, stride] = [(a.base, b.base), (a.size, b.size), (a.stride, b.stride)].map(|(a, b)| {
+                let [then, otherwise] = [a, b].map(|part| self.out.splat(part, lanes));
+                if a == b { a } else { self.out.select(condition, then, otherwise) }
+            });
+            return Extent { base, size, stride };
+        }
         // Lanes that are off may hold any number.
         let object = self.out.immediate(Binary::MinU, object, self.context.module.objects.len() as i64 - 1);
         let ty = self.out.ty(object).with(Scalar::I64);
