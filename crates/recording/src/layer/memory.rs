@@ -7,7 +7,8 @@ use crate::{Allocations, Image, Key, Memory};
 use opencl_sys::*;
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::ptr::null_mut;
+use std::ptr::{null_mut, without_provenance_mut};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Smaller buffers are read before and after every launch, whatever is known of them.
 pub const LARGE: usize = 1 << 20;
@@ -29,6 +30,8 @@ pub struct Object {
     /// Whether it can change at times that are not known here.
     is_distrusted: bool,
     mappings: usize,
+    /// Tells it from other objects that have had its handle.
+    serial: usize,
     /// Parts of it as they were last read, if it has not changed since.
     known: Vec<(Range<usize>, Key)>,
 }
@@ -45,8 +48,14 @@ impl Object {
 }
 
 pub unsafe fn created(memory: Handle) -> Handle {
-    unsafe extern "C" fn destroyed(memory: Handle, _: Handle) {
-        state().memories.remove(&memory.addr());
+    static SERIAL: AtomicUsize = AtomicUsize::new(0);
+
+    // NVIDIA's driver may call this after it has given the handle to a new object.
+    unsafe extern "C" fn destroyed(memory: Handle, serial: Handle) {
+        let memories = &mut state().memories;
+        if memories.get(&memory.addr()).is_some_and(|object| object.serial == serial.addr()) {
+            memories.remove(&memory.addr());
+        }
     }
 
     start_other_loader();
@@ -55,8 +64,9 @@ pub unsafe fn created(memory: Handle) -> Handle {
         if !memory.is_null()
             && let Some(object) = describe(memory)
         {
-            state().memories.insert(memory.addr(), object);
-            next!(clSetMemObjectDestructorCallback(memory, Some(destroyed), null_mut()));
+            let serial = SERIAL.fetch_add(1, Relaxed);
+            state().memories.insert(memory.addr(), Object { serial, ..object });
+            next!(clSetMemObjectDestructorCallback(memory, Some(destroyed), without_provenance_mut(serial)));
         }
     }
     memory
