@@ -132,6 +132,20 @@ impl Builder {
             And if self.possible_bits(a, 3) & bits == 0 => return Some(self.int(ty, 0)),
             ShrU if self.possible_bits(a, 3) >> bits == 0 => return Some(self.int(ty, 0)),
             Xor if scalar == Scalar::Bool && matches!(self[a].op, Op::Compare(_)) => return self.invert(a),
+            _ if ty.is_vector() => {}
+            // These three are how LLVM writes the arithmetic of indices.
+            Or if bits < 1 << 16 && bits.unbounded_shr(self.possible_bits(a, 4).trailing_zeros()) == 0 => {
+                return Some(self.offset(a, constant));
+            }
+            And if scalar.is_wide() && bits == u64::from(u32::MAX) && self.narrows(a, 4) => {
+                let low = self.convert(Convert::Narrow, a, Scalar::I32);
+                return Some(self.convert(Convert::ZeroExtend, low, scalar));
+            }
+            ShrS if bits == 32
+                && let Some(high) = self.high_half(a) =>
+            {
+                return Some(self.convert(Convert::SignExtend, high, scalar));
+            }
             _ => {}
         }
         // Taking apart a word that was put together from fields.
@@ -255,6 +269,17 @@ impl Builder {
             }
             _ => false,
         }
+    }
+
+    /// The high half of a 64-bit value that is an index shifted up by 32 or more, plus a constant.
+    fn high_half(&mut self, value: Value) -> Option<Value> {
+        let (base, addend) = self.displaced(value);
+        let (index, factor) = self.scaled(base?)?;
+        (addend as u32 == 0 && factor as u32 == 0 && self.narrows(index, 4)).then(|| {
+            let low = self.convert(Convert::Narrow, index, Scalar::I32);
+            let product = self.immediate(Binary::Mul, low, (factor >> 32) as i64);
+            self.offset(product, addend >> 32)
+        })
     }
 
     fn fold_select(&mut self, condition: Value, a: Value, b: Value, ty: Type) -> Option<Value> {

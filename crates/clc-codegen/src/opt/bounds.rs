@@ -290,6 +290,15 @@ impl Prover<'_> {
                 });
                 interval = Some(interval.unwrap_or(all).meet(steps.map_or(passed.hull(first), |found| found.1)));
             }
+            // LLVM tests a counter before its step: `i < 63` in place of `i + 1 < 64`.
+            for &(op, a, b) in conditions.iter().filter(|&&(op, a, b)| op != Compare::Ne && (a == param || b == param))
+            {
+                let steps = step(param, next).zip(steady(if a == param { b } else { a })).and_then(|(step, limit)| {
+                    let moved = Interval::around(&[0, 1].map(|end| limit.ends()[end] + step.ends()[end]), scalar)?;
+                    Self::count_steps(op, a == param, first, step, moved, scalar).filter(|_| limit.is_natural())
+                });
+                interval = steps.map(|found| interval.map_or(found.1, |known| known.meet(found.1))).or(interval);
+            }
             found.extend(interval.filter(|_| scalar.is_integer()).map(|interval| (param, interval)));
         }
         found.into_iter().for_each(|(param, interval)| self.intervals[param.index()] = interval);
@@ -304,6 +313,12 @@ impl Prover<'_> {
         limit: Interval,
         scalar: Scalar,
     ) -> Option<(i128, Interval)> {
+        // Single steps from one side cannot miss the limit.
+        let (op, is_up) = match (op, step.ends()) {
+            (Compare::Ne, [1, 1]) if first.high < limit.low => (Compare::LtS, true),
+            (Compare::Ne, [-1, -1]) if first.low > limit.high => (Compare::LtS, false),
+            _ => (op, is_up),
+        };
         let gap = match op.signed() {
             Compare::LtS => 1,
             Compare::LeS => 0,

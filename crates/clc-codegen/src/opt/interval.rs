@@ -137,6 +137,9 @@ impl Interval {
         let gap = i64::from(matches!(op, Compare::LtS | Compare::LtU));
         match op {
             Compare::Eq => [a.meet(b), b.meet(a)],
+            Compare::Ne if b.low == b.high && a.low < a.high => {
+                [Self::new(a.low + i64::from(a.low == b.low), a.high - i64::from(a.high == b.low)), b]
+            }
             Compare::LtU | Compare::LeU if b.is_natural() => {
                 Self::given(op.signed(), a.meet(Self::new(0, i64::MAX)), b)
             }

@@ -335,7 +335,13 @@ impl Generator {
                     (self.pick(&["0", "0", "x & 3", "1"]), self.pick(&["4", "n % 5", "(v_uchar & 7)", "8", "x % 6"]));
                 self.loops.push(number);
                 let step = self.pick(&["++", "+= 2"]);
-                nested(self, format!("for (int i{number} = {first}; i{number} < {limit}; i{number}{step}) {{"));
+                let head = match self.rng.u8(0..6) {
+                    0 => format!("({first}) - 1; i{number}++ < {limit};"),
+                    1 => format!("{limit}; i{number}-- > ({first});"),
+                    2 if !limit.contains("v_") => format!("0; i{number} != {limit}; i{number}++"),
+                    _ => format!("{first}; i{number} < {limit}; i{number}{step}"),
+                };
+                nested(self, format!("for (int i{number} = {head}) {{"));
                 self.loops.pop();
             }
             3 => {

@@ -142,3 +142,31 @@ KERNEL(groups) {
     *out++ = work_group_reduce_min((int)x) + work_group_scan_exclusive_add(y);
     *out++ = work_group_broadcast(x, 5) + work_group_any(x % 50 == 0) + work_group_all(y > 9);
 }
+
+KERNEL(sub_groups) {
+    START
+    *out++ = sub_group_reduce_max((int)x) + sub_group_scan_inclusive_add(y) + sub_group_broadcast(x, 1);
+    *out++ = get_sub_group_local_id() + get_sub_group_id() * get_sub_group_size() + get_num_sub_groups();
+    *out++ = sub_group_shuffle_xor(x, 1) + sub_group_clustered_reduce_xor(y, 4) + get_sub_group_lt_mask().x;
+    sub_group_barrier(CLK_GLOBAL_MEM_FENCE);
+    if (x & 1) {
+        *out++ = sub_group_ballot_inclusive_scan(sub_group_ballot(y & 2)) + sub_group_elect();
+        *out++ = sub_group_non_uniform_scan_exclusive_mul(y) + sub_group_non_uniform_all_equal(x & 1);
+    }
+}
+
+constant sampler_t smooth = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_MIRRORED_REPEAT | CLK_FILTER_LINEAR;
+
+float4 pixel(read_only image2d_t image, uint x) {
+    return read_imagef(image, (int2)(x % 64, 3));
+}
+
+KERNEL(images, read_only image2d_t from, read_write image2d_array_t to) {
+    START
+    float4 colour = read_imagef(from, smooth, (float2)(x, y) * 1e-9f) * pixel(from, x);
+    write_imagef(to, (int4)(id, 1, 0, 0), colour);
+    vstore4(as_uint4(colour + read_imagef(to, (int4)(id, 1, 0, 0))), 0, out);
+    out[4] = get_image_width(from) + 2 * get_image_height(to) + get_image_array_size(to);
+    out[5] = get_image_channel_order(from) + 2 * get_image_channel_data_type(to);
+    if (id == 5) printf("%s %d %hhd %v2hlf %g\n", "at", -(int)id, (char)-3, colour.xy, colour.z);
+}

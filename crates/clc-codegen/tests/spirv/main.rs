@@ -5,6 +5,7 @@ mod mutations;
 mod rejected;
 mod translated;
 
+use cranecl_clc_codegen::image::{ChannelType, Descriptor, Format, Order};
 use cranecl_clc_codegen::{Argument, NdRange, Outcome, ParameterKind, Program};
 use cranecl_clc_frontend::{Options, Target, spirv};
 use std::io::Write;
@@ -56,9 +57,12 @@ fn run(program: &Program, index: usize, patience: Duration) -> Result<(Vec<u32>,
     let mut buffers: Vec<_> =
         (0..parameters.len()).map(|at| if at == 0 { vec![0; WORDS] } else { random.clone() }).collect();
     let bytes = bytemuck::cast_slice(&random);
-    let arguments = parameters.iter().zip(&mut buffers).map(|(parameter, buffer)| match parameter.kind {
-        ParameterKind::Local => Argument { size: 4 * WORDS as u64, ..Argument::default() },
-        _ => Argument { address: buffer.as_mut_ptr() as usize, size: 4 * WORDS as u64, is_protected: false, bytes },
+    let format = Format { order: Order::Rgba, channel_type: ChannelType::Unorm8 };
+    let image = Descriptor { format, width: 64, height: 32, depth: 1, row_pitch: 256, slice_pitch: 8192 }.to_bytes();
+    let arguments = parameters.iter().zip(&mut buffers).map(|(parameter, buffer)| {
+        let address = if parameter.kind == ParameterKind::Local { 0 } else { buffer.as_mut_ptr() as usize };
+        let bytes = if matches!(parameter.kind, ParameterKind::Image(_)) { &image[..] } else { bytes };
+        Argument { address, size: 4 * WORDS as u64, is_protected: false, bytes }
     });
     let range = NdRange { dimensions: 1, offset: [0; 3], global: [ITEMS, 1, 1], local: [GROUP_SIZE, 1, 1] };
     let launch = program.kernel(index)?.prepare(&range, &arguments.collect::<Vec<_>>())?;
@@ -72,12 +76,12 @@ fn run(program: &Program, index: usize, patience: Duration) -> Result<(Vec<u32>,
     Ok((buffers.into_iter().next().unwrap_or_default(), launch.finish()))
 }
 
-/// The first buffer of a kernel that must run without a fault.
+/// The first buffer of a kernel that must run without a fault, and then the bytes that it prints.
 fn output(program: &Program, name: &str) -> Vec<u32> {
     let index = program.kernels().iter().position(|kernel| kernel.name == name).expect("the kernel exists");
     let (words, outcome) = run(program, index, Duration::MAX).unwrap();
     assert!(!outcome.failed && outcome.faults.is_empty(), "{name}: {:?}", outcome.faults);
-    words
+    words.into_iter().chain(outcome.printed.into_iter().map(u32::from)).collect()
 }
 
 /// The start of a module whose kernel is `%run`, for annotations, declarations and code to be put between.

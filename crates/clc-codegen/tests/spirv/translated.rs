@@ -38,7 +38,12 @@ fn results_are_those_of_the_source() {
                 let (found, expected) = (output(&translated, &kernel.name), output(&direct, &kernel.name));
                 assert!(expected.iter().any(|&word| word != 0), "{} writes nothing", kernel.name);
                 let first = found.iter().zip(&expected).position(|(found, expected)| found != expected);
-                assert_eq!(first, None, "a word of {} differs in module {level}", kernel.name);
+                assert_eq!(
+                    (first, found.len()),
+                    (None, expected.len()),
+                    "a word of {} differs in module {level}",
+                    kernel.name
+                );
             }
         }
     }

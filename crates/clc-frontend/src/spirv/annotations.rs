@@ -35,6 +35,12 @@ pub struct Annotations<'m> {
     pub argument_lists: FxHashMap<String, String>,
 }
 
+/// Names are copied wherever they are used.
+fn shortened(mut name: String) -> String {
+    name.truncate(name.floor_char_boundary(limits::NAME_BYTES));
+    name
+}
+
 impl Annotations<'_> {
     pub fn of(&self, id: Id) -> Decorations {
         self.decorations.get(&id).cloned().unwrap_or_default()
@@ -99,16 +105,14 @@ impl<'a> Reader<'a> {
         let all = &mut self.annotations;
         match operands.op {
             Op::Name => {
-                let (id, mut name) = (operands.word()?, operands.string()?);
-                name.truncate(name.floor_char_boundary(limits::NAME_BYTES));
-                all.names.insert(id, name);
+                all.names.insert(operands.word()?, shortened(operands.string()?));
             }
             Op::String => {
                 let (id, text) = (operands.word()?, operands.string()?);
                 if let Some((key, list)) = text.rsplit_once('.').filter(|_| text.starts_with("kernel_arg_")) {
                     all.argument_lists.insert(key.into(), list.into());
                 }
-                self.unit.files.push(text);
+                self.unit.files.push(shortened(text));
                 self.define(id, Entry::String(self.unit.files.len() as u32 - 1))?;
             }
             Op::Decorate => all.decorations.entry(operands.word()?).or_default().add(operands)?,

@@ -108,6 +108,7 @@ impl Reader<'_> {
     pub(super) fn value(&mut self, id: Id) -> Read<ExprId> {
         match self.entry(id)? {
             Entry::Value(local) => Ok(self.read_local(local)),
+            Entry::Deferred(value, size) => self.spend(size).map(|()| value),
             Entry::Constant(ty, data) => self.spell(id, ty, data.as_deref()),
             Entry::Variable(pointer, local) => self.address_of(local, pointer),
             Entry::BuiltIn(pointer, built_in) => {

@@ -7,8 +7,7 @@ use crate::types::{AddressSpace, Scalar, Type};
 use rustc_hash::FxHashSet;
 use spirv::{ExecutionMode, FunctionControl, Op};
 
-/// A function whose blocks are still to be read.
-#[derive(Clone)]
+/// A function whose blocks are still to be read. A list of them is in the order of the unit's functions.
 struct Declared<'i, 'm> {
     function: FunctionId,
     /// The id of each, and its pointer type if it is a pointer to something that is passed by value.
@@ -41,7 +40,22 @@ impl<'a> Reader<'a> {
             bail!("the entry point is not a function");
         }
         self.name_kernels_for_linking()?;
-        all.iter().filter(|declared| !declared.blocks.is_empty()).try_for_each(|it| self.define_function(it))
+        for declared in all.iter().filter(|declared| !declared.blocks.is_empty()) {
+            self.define_function(declared.function, self.forwarded_to(declared, &all).unwrap_or(declared))?;
+        }
+        Ok(())
+    }
+
+    /// LLVM's translator makes each kernel a wrapper round a function. That function is read in its place, since a
+    /// kernel is optimised knowing its arguments and a callee is not.
+    fn forwarded_to<'d, 'i>(&self, kernel: &Declared, all: &'d [Declared<'i, 'a>]) -> Option<&'d Declared<'i, 'a>> {
+        let [_, call, Instruction { op: Op::Return, .. }] = kernel.blocks else { return None };
+        let (Op::FunctionCall, [_, _, callee, args @ ..]) = (call.op, call.rest) else { return None };
+        let Entry::Function(callee, _) = *self.entries.get(callee)? else { return None };
+        let (outer, inner, declared) = (&self.unit[kernel.function], &self.unit[callee], &all[callee.0 as usize]);
+        let is_same = args.iter().eq(kernel.params.iter().map(|(id, _)| id))
+            && outer.params.iter().map(|param| param.ty).eq(inner.params.iter().map(|param| param.ty));
+        (outer.is_kernel && is_same && inner.result == Type::Void && !declared.blocks.is_empty()).then_some(declared)
     }
 
     /// `inside` is what stands between it and its `OpFunctionEnd`.
@@ -204,19 +218,19 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn define_function(&mut self, declared: &Declared) -> Read<()> {
-        (self.scope, self.line) = (Scope::default(), Some(self.unit[declared.function].location));
+    fn define_function(&mut self, function: FunctionId, declared: &Declared) -> Read<()> {
+        (self.scope, self.line) = (Scope::default(), Some(self.unit[function].location));
         self.begin(declared.blocks[0])?;
         for (index, &(id, pointer)) in declared.params.iter().enumerate() {
-            let Param { name, ty, .. } = &self.unit[declared.function].params[index];
+            let Param { name, ty, .. } = &self.unit[function].params[index];
             let local = self.local(name.clone(), *ty);
             self.define_in_function(
                 id,
                 pointer.map_or(Entry::Value(local), |pointer| Entry::Variable(pointer, local)),
             )?;
         }
-        self.blocks(declared.blocks, self.unit[declared.function].result)?;
-        self.unit[declared.function].body = Some(std::mem::take(&mut self.scope).body);
+        self.blocks(declared.blocks, self.unit[function].result)?;
+        self.unit[function].body = Some(std::mem::take(&mut self.scope).body);
         Ok(())
     }
 

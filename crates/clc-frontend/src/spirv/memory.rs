@@ -56,6 +56,7 @@ impl Reader<'_> {
         Ok(match self.entry(id)? {
             Entry::Constant(ty, _) | Entry::BuiltIn(ty, _) | Entry::Variable(ty, _) => ty,
             Entry::Value(local) => self.scope.body[local].ty,
+            Entry::Deferred(value, _) => self.type_of(value),
             _ => bail!("%{id} is not a pointer"),
         })
     }

@@ -42,7 +42,7 @@ pub use support::{INSTRUCTION_SETS, MINOR_VERSIONS, capabilities, extensions};
 
 use crate::builtins::{Signature, TypeList};
 use crate::session::Session;
-use crate::tree::{Body, Data, FunctionId, GlobalId, LocalId, Location};
+use crate::tree::{Body, Data, ExprId, FunctionId, GlobalId, LocalId, Location};
 use crate::types::{RecordId, Type};
 use crate::{Compilation, Options, Target, Unit, Version, limits};
 use annotations::Annotations;
@@ -57,6 +57,9 @@ const FILE_NAME: &str = "<SPIR-V>";
 /// The steps that reading may take for each word of a module, and beside them.
 const STEPS_PER_WORD: usize = 128;
 const SPARE_STEPS: usize = 1 << 16;
+
+/// In expressions, with those of its deferred operands.
+const LARGEST_DEFERRED: usize = 24;
 
 type Id = u32;
 /// The error is a message about the instruction being read.
@@ -75,6 +78,8 @@ enum Entry {
     BuiltIn(Type, BuiltIn),
     Variable(Type, LocalId),
     Value(LocalId),
+    /// A step towards an address, which is evaluated wherever it is used, with its size in expressions.
+    Deferred(ExprId, usize),
     SampledImage {
         image: Id,
         sampler: Id,
@@ -235,14 +240,28 @@ impl<'a> Reader<'a> {
                 if op == Op::Undef {
                     return self.define_in_function(id, Entry::Constant(self.sized(ty)?, None));
                 }
+                let (may_defer, steps_before) = (self.is_address_step(*operands), self.steps_left);
                 let value = self.compute(ty, id, operands)?;
-                self.bind(id, value)
+                match steps_before - self.steps_left {
+                    size @ ..=LARGEST_DEFERRED if may_defer => {
+                        self.define_in_function(id, Entry::Deferred(value, size))
+                    }
+                    _ => self.bind(id, value),
+                }
             }
         }
     }
 
+    /// LLVM hoists such steps out of the branches that keep them in range. Back at the access, guards are proved away.
+    fn is_address_step(&self, operands: Instruction) -> bool {
+        match (operands.op, operands.rest) {
+            (Op::IAdd, &[_, addend]) => matches!(self.entries.get(&addend), Some(Entry::Constant(..))),
+            (op, _) => matches!(op, Op::UConvert | Op::SConvert | Op::PtrAccessChain | Op::InBoundsPtrAccessChain),
+        }
+    }
+
     /// The value of an instruction, as an expression of its result type.
-    fn compute(&mut self, ty: Type, id: Id, operands: &mut Instruction) -> Read<crate::tree::ExprId> {
+    fn compute(&mut self, ty: Type, id: Id, operands: &mut Instruction) -> Read<ExprId> {
         let families =
             [Self::memory, Self::operator, Self::composite, Self::atomic, Self::group, Self::image_instruction];
         let mut value = match operands.op {
