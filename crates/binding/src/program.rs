@@ -16,7 +16,7 @@ pub struct Program {
     handle: Handle<kind::Program>,
     /// Held by a build, which changes the binaries' sizes, and by whoever is reading the binaries.
     building: Arc<Mutex<()>>,
-    /// Whether any of it is SPIR-V, whose integers have no sign.
+    /// Whether any of it is SPIR-V, which says less about its parameters.
     has_spirv: bool,
 }
 

@@ -69,12 +69,12 @@ impl Held {
 }
 
 impl Kernel {
-    pub(crate) fn new(handle: Handle<kind::Kernel>, is_signless: bool) -> Result<Self> {
+    pub(crate) fn new(handle: Handle<kind::Kernel>, is_spirv: bool) -> Result<Self> {
         let name = query!(handle.api, clGetKernelInfo(handle.raw), CL_KERNEL_FUNCTION_NAME)?;
         let count: u32 = query!(handle.api, clGetKernelInfo(handle.raw), CL_KERNEL_NUM_ARGS)?;
         let parameters: Option<Vec<_>> = (0..count).map(|index| Parameter::of(&handle, index).ok()).collect();
         let slot = |index| {
-            let class = parameters.as_ref().map(|parameters| Parameter::class(&parameters[index], is_signless));
+            let class = parameters.as_ref().map(|parameters| Parameter::class(&parameters[index], is_spirv));
             Slot { class, held: Held::Nothing, deferred: Cell::new(false) }
         };
         let slots = (0..count as usize).map(slot).collect();

@@ -27,10 +27,10 @@ impl Parameter {
         })
     }
 
-    /// If `is_signless`, the driver can only guess an integer's sign, so integer types count as unknown.
-    pub(super) fn class(&self, is_signless: bool) -> Class {
-        let is_sure =
-            |it: &VectorType| !is_signless || matches!(it.scalar, Scalar::Half | Scalar::Float | Scalar::Double);
+    /// SPIR-V's integers have no sign, and what its pointers point to may be its compiler's guess.
+    pub(super) fn class(&self, is_spirv: bool) -> Class {
+        let is_float = |it: &VectorType| matches!(it.scalar, Scalar::Half | Scalar::Float | Scalar::Double);
+        let is_sure = |it: &VectorType| !is_spirv || is_float(it) && self.space == AddressSpace::PRIVATE;
         let element = VectorType::stored(self.type_name.trim_end_matches(['*', ' '])).filter(is_sure);
         match self.space {
             _ if self.access != ImageAccess::NONE => Class::Image,

@@ -104,7 +104,10 @@ impl<'a> Inputs<'a> {
             set.with_context(|| self.file.place(*line))?;
             if let (Some(ty), Some(parameters)) = (argument.element_type(), kernel.parameters()) {
                 let (place, parameter) = (self.file.place(*line), &parameters[index]);
-                ensure!(ty.suits(&parameter.type_name), "{place}: {ty} does not suit the parameter `{parameter}`");
+                // What a pointer in SPIR-V points to may be its compiler's guess.
+                let is_guess = self.file.source.module.is_some() && !matches!(argument, Argument::Value { .. });
+                let suits = is_guess || ty.suits(&parameter.type_name);
+                ensure!(suits, "{place}: {ty} does not suit the parameter `{parameter}`");
             }
         }
         Ok(Session { inputs: self, kernel, launches: 0 })
