@@ -6,6 +6,19 @@
 
 use super::loops::Forest;
 use super::*;
+use cranecl_clc_frontend::headroom::OutOfMemory;
+
+/// Both counts can grow with the square of a graph's size: its nodes once it is structured, and its pairs of a block
+/// and a register that is live there.
+const MOST_NODES: usize = 8_000_000;
+const MOST_LIVE_PAIRS: usize = 1 << 28;
+
+/// Gives up as if memory had run out, before it does.
+fn keep_within(count: usize, limit: usize) {
+    if count > limit {
+        std::panic::resume_unwind(Box::new(OutOfMemory));
+    }
+}
 
 struct Jump {
     target: usize,
@@ -86,7 +99,7 @@ impl Structurer<'_> {
         exposed.dedup();
         self.live = vec![Vec::new(); graph.blocks.len()];
         let mut written_by = vec![None; graph.blocks.len()];
-        let mut work = Vec::new();
+        let (mut work, mut pairs) = (Vec::new(), 0);
         for uses in exposed.chunk_by(|a, b| a.0 == b.0) {
             let register = uses[0].0;
             // A parameter that is never written has its value everywhere.
@@ -98,6 +111,8 @@ impl Structurer<'_> {
             while let Some(block) = work.pop() {
                 if self.live[block].last() != Some(&register) {
                     self.live[block].push(register);
+                    pairs += 1;
+                    keep_within(pairs, MOST_LIVE_PAIRS);
                     let sources = self.forest.predecessors[block].iter();
                     work.extend(sources.filter(|&&from| written_by[from] != Some(register)));
                 }
@@ -195,6 +210,7 @@ impl Structurer<'_> {
             (self.out.close_arm(), jumps)
         };
         let ((then, mut first), (otherwise, mut second)) = (arm(first, is_rare), arm(second, false));
+        keep_within(self.out.nodes.len(), MOST_NODES);
         self.complete(&mut first, &second);
         self.complete(&mut second, &first);
         let flatten = |jumps: &[Jump]| -> Values {
