@@ -289,15 +289,17 @@ fn shared_virtual_memory_is_not_mapped_and_atomic_at_once() {
     let (context, queue) = setup();
     let coarse = Svm::from_slice(&context, Grain::Coarse, &[1, 2]).unwrap();
     assert_eq!(message(coarse.pointer_to(2)), "elements 2..3 are not inside a buffer of 2");
-    assert_eq!(message(queue.atomics(&coarse).map(drop)), "atomics need Grain::FineWithAtomics, not Coarse");
+    // SAFETY: no command uses either array.
+    let atomics_of = |svm| unsafe { queue.atomics(svm) };
+    assert_eq!(message(atomics_of(&coarse).map(drop)), "atomics need Grain::FineWithAtomics, not Coarse");
     assert!(message(Svm::<u64>::unspecified(&context, Grain::Fine, usize::MAX)).starts_with("clSVMAlloc("));
 
     let fine = Svm::from_slice(&context, Grain::FineWithAtomics, &[1, 2]).unwrap();
-    let atomics = queue.atomics(&fine).unwrap();
+    let atomics = atomics_of(&fine).unwrap();
     assert!(queue.map(&fine, ..).is_err());
     drop(atomics);
     let _mapped = queue.map(&fine, ..).unwrap();
-    assert!(queue.atomics(&fine).is_err());
+    assert!(atomics_of(&fine).is_err());
 }
 
 #[test]

@@ -161,7 +161,7 @@ macro_rules! atomic_elements {
 
 atomic_elements!(i32: AtomicI32, u32: AtomicU32, i64: AtomicI64, u64: AtomicU64);
 
-/// Shared virtual memory as a slice of atomics. Commands may use it meanwhile, but it cannot be mapped.
+/// Shared virtual memory as a slice of atomics. Kernels may use it meanwhile, but it cannot be mapped.
 pub struct Atomics<'a, T: AtomicElement> {
     elements: &'a [T::Atomic],
     _claim: Claim<'a>,
@@ -177,12 +177,17 @@ impl<T: AtomicElement> Deref for Atomics<'_, T> {
 
 impl<M: Mode> Queue<M> {
     /// The elements of an array of [`Grain::FineWithAtomics`]. It waits for no command.
-    pub fn atomics<'a, T: AtomicElement>(&self, svm: &'a Svm<T>) -> Result<Atomics<'a, T>> {
+    ///
+    /// # Safety
+    /// While the result lives, only kernels' atomic functions may use those elements that the host uses. No transfer or
+    /// fill of them may be pending or be enqueued.
+    pub unsafe fn atomics<'a, T: AtomicElement>(&self, svm: &'a Svm<T>) -> Result<Atomics<'a, T>> {
         if svm.grain != Grain::FineWithAtomics {
             return Err(Error::refused(format!("atomics need Grain::FineWithAtomics, not {:?}", svm.grain)));
         }
         let _claim = svm.claim(&self.shared, 0..svm.bytes.len(), Purpose::Command)?;
-        // SAFETY: the host may use fine-grained memory, it is aligned for any type, and the claim keeps mappings away.
+        // SAFETY: the host may use fine-grained memory, it is aligned for any type, the claim keeps mappings away,
+        // and the caller has vouched for commands.
         Ok(Atomics { elements: unsafe { std::slice::from_raw_parts(svm.as_ptr().cast(), svm.len()) }, _claim })
     }
 }

@@ -44,7 +44,9 @@ impl Place {
 
 /// An access that is inside its object.
 struct Touch {
+    /// It is `ANYWHERE` for shared memory that is no argument.
     object: ObjectId,
+    place: usize,
     offset: u64,
     bytes: Range<usize>,
     element: usize,
@@ -61,6 +63,7 @@ impl Touch {
 
 pub struct Checker<'a> {
     kernel: &'a Instrumented,
+    /// One for each object, and then for each allocation of shared memory, if stored pointers are written through.
     places: Vec<Place>,
     cells: Cells,
     board: Board,
@@ -98,12 +101,22 @@ impl<'a> Checker<'a> {
             Place { bytes: start as usize..(start + size) as usize, space, history: None, watch, is_restricted }
         };
         let mut places: Vec<_> = (0..kernel.cell_sizes.len()).map(ObjectId::new).map(place).collect();
+        if kernel.cell_sizes[ObjectId::ANYWHERE.index()].is_some() {
+            places.extend(worker.launch.shared.iter().flat_map(|ranges| ranges.iter()).map(|&(start, size)| Place {
+                bytes: start..start + size as usize,
+                space: Space::Global,
+                history: None,
+                watch: Watch::default(),
+                is_restricted: false,
+            }));
+        }
         let mut cells = Cells::new(give_histories(&mut places, kernel))?;
         let group_size = [0, 8, 16].map(|at| frame.get(frame::LOCAL + at));
         let entry = |(index, place): (usize, &Place)| {
             place.entry(&mut cells, kernel.cell_sizes[index], worker.room(ObjectId::new(index), true))
         };
-        let board = Board::new(places.iter().enumerate().map(entry), group_size.iter().product());
+        let board =
+            Board::new(places[..kernel.cell_sizes.len()].iter().enumerate().map(entry), group_size.iter().product());
         frame.set(frame::BOARD, board.address());
         Ok(Box::new(Self {
             kernel,
@@ -192,18 +205,26 @@ impl<'a> Checker<'a> {
         if pointer.object == ObjectId::ANYWHERE {
             pointer = call.check(pointer, size as u64)?;
         }
-        let (Pointer { object, offset, .. }, place) = (pointer, self.places.get(pointer.object.index())?);
+        let Pointer { object, mut offset, .. } = pointer;
+        let (mut index, (objects, shared)) = (object.index(), self.places.split_at(self.kernel.cell_sizes.len()));
+        if object == ObjectId::ANYWHERE {
+            let allocation = shared.partition_point(|place| place.bytes.start as u64 <= offset).checked_sub(1)?;
+            (index, offset) = (objects.len() + allocation, offset - shared[allocation].bytes.start as u64);
+        } else if index >= objects.len() {
+            return None;
+        }
+        let place = &self.places[index];
         let record = if matches!(place.space, Space::Private) { call.worker.frame.get(frame::RECORD) } else { 0 };
         (offset as usize <= place.bytes.len().checked_sub(size)?).then(|| {
             let start = place.bytes.start + (record + offset) as usize;
-            Touch { object, offset, bytes: start..start + size, element, manner }
+            Touch { object, place: index, offset, bytes: start..start + size, element, manner }
         })
     }
 
     /// Checks that the access is allowed, and ordered with all others.
     #[inline(always)]
     fn admit(&mut self, call: &Call, touch: &Touch, writes: bool, changes: impl Fn() -> bool) {
-        let place = &self.places[touch.object.index()];
+        let place = &self.places[touch.place];
         let is_restricted = place.is_restricted;
         if let Some(history) = place.history {
             let clock = &self.clocks[usize::from(matches!(place.space, Space::Local))];
@@ -226,7 +247,8 @@ impl<'a> Checker<'a> {
     /// The guard also drops and reports a write to memory that allows none.
     #[inline(always)]
     fn touch_to_write(&self, call: &Call, number: u32) -> Option<Touch> {
-        self.touch(call, number).filter(|touch| call.worker.room(touch.object, true) > 0)
+        self.touch(call, number)
+            .filter(|touch| touch.object == ObjectId::ANYWHERE || call.worker.room(touch.object, true) > 0)
     }
 
     #[inline]
@@ -235,7 +257,7 @@ impl<'a> Checker<'a> {
             return call.site.results.iter().for_each(|&row| call.set(row, 0, 0));
         };
         self.admit(call, &touch, false, || false);
-        let contents = &self.places[touch.object.index()].watch.contents;
+        let contents = &self.places[touch.place].watch.contents;
         for (index, &row) in call.site.results.iter().enumerate() {
             let mut shadow = contents.as_ref().map_or(0, |contents| contents.missing(touch.element(index)));
             if shadow != 0 {
@@ -258,7 +280,7 @@ impl<'a> Checker<'a> {
         };
         self.admit(call, &touch, true, || (0..count).any(differs));
         for index in 0..count {
-            let (shadow, place) = (operand(call, 2 + count + index), &self.places[touch.object.index()]);
+            let (shadow, place) = (operand(call, 2 + count + index), &self.places[touch.place]);
             let is_published = touch.manner != Manner::Copy && matches!(place.space, Space::Global);
             let missing = match shadow {
                 _ if touch.manner == Manner::Copy => shadow as u32,
@@ -275,7 +297,7 @@ impl<'a> Checker<'a> {
     fn update(&mut self, call: &Call, number: u32, needs_value: bool) {
         let Some(touch) = self.touch_to_write(call, number) else { return };
         self.admit(call, &touch, true, || true);
-        let Some(contents) = &self.places[touch.object.index()].watch.contents else { return };
+        let Some(contents) = &self.places[touch.place].watch.contents else { return };
         if contents.missing(touch.bytes.clone()) != 0 {
             contents.set(touch.bytes.clone(), true);
             if needs_value {
@@ -291,7 +313,7 @@ impl<'a> Checker<'a> {
 
     #[inline(never)]
     fn check_restrictions(&mut self, call: &Call, touch: &Touch, writes: bool) {
-        let watch = &self.places[touch.object.index()].watch;
+        let watch = &self.places[touch.place].watch;
         let mapped = watch.mappings.iter().find(|it| it.forbids(&touch.bytes, writes)).map(|it| it.purpose());
         let access =
             || format!("{} {}", if writes { "write to" } else { "read of" }, name(call, touch.object, touch.offset));
@@ -319,7 +341,7 @@ impl<'a> Checker<'a> {
     #[cold]
     fn report_race(&mut self, call: &Call, touch: &Touch, writes: bool, conflict: Conflict) {
         self.report(call, Check::Races, Some(conflict.stamp.location()), |this| {
-            let is_local = matches!(this.places[touch.object.index()].space, Space::Local);
+            let is_local = matches!(this.places[touch.place].space, Space::Local);
             let (group, item) = this.clocks[usize::from(is_local)].who(conflict.stamp);
             let words = |at: u32| [0, 8, 16].map(|dimension| call.worker.frame.get(at + dimension));
             let (group, offset) = (coordinates(group, words(frame::GROUPS)), words(frame::OFFSET));
@@ -389,6 +411,8 @@ fn give_histories(places: &mut [Place], kernel: &Instrumented) -> usize {
     let is_shared = |&index: &usize| !matches!(places[index].space, Space::Private) && !places[index].bytes.is_empty();
     let mut shared: Vec<_> = (0..places.len()).filter(is_shared).collect();
     shared.sort_by_key(|&index| places[index].bytes.start);
+    let cell_size =
+        |&index: &usize| *kernel.cell_sizes.get(index).unwrap_or(&kernel.cell_sizes[ObjectId::ANYWHERE.index()]);
     let (mut used, mut rest) = (0, &shared[..]);
     while let Some(&first) = rest.first() {
         let (mut bytes, mut count) = (places[first].bytes.clone(), 1);
@@ -397,7 +421,7 @@ fn give_histories(places: &mut [Place], kernel: &Instrumented) -> usize {
             (bytes.end, count) = (bytes.end.max(next.end), count + 1);
         }
         let members = rest.split_off(..count).expect("they were counted");
-        if let Some(size) = members.iter().filter_map(|&index| kernel.cell_sizes[index]).min() {
+        if let Some(size) = members.iter().filter_map(cell_size).min() {
             let history = History::new(bytes, size, &mut used);
             members.iter().for_each(|&index| places[index].history = Some(history));
         }
@@ -424,6 +448,9 @@ fn line<'a>(call: &Call<'a, '_>, location: Location) -> &'a SourceLine {
 
 /// The element with this byte in it.
 fn name(call: &Call, object: ObjectId, offset: u64) -> String {
+    if object == ObjectId::ANYWHERE {
+        return format!("byte {offset} of a shared allocation");
+    }
     let (Object { name, element_size, storage }, size) =
         (&call.worker.launch.kernel.module.objects[object.index()], call.worker.extent(object).1);
     let is_array = size > *element_size || matches!(storage, Storage::Argument(_));

@@ -41,6 +41,8 @@ impl<'n, 'e> Collective<'n, 'e> {
         let operation = whole.trim_start_matches("logical_");
         let greatest = if x.ty.is_signed() { i64::MAX >> (64 - x.ty.bits()) } else { -1 };
         let (identity, combine): (Number, Combine) = match operation {
+            // Only a negative zero leaves every sum as it is, but an exclusive scan starts from 0.
+            "add" if x.ty.is_float() && span != Span::Exclusive => (x.constant(-0.0), |a, b| a + b),
             "add" => (x.constant(0), |a, b| a + b),
             "mul" => (x.constant(1), |a, b| a * b),
             "min" if x.ty.is_float() => (x.constant(f64::INFINITY), fmin),

@@ -23,6 +23,7 @@ fn expected(result: impl Fn(&[i64], usize) -> i64) -> Vec<i64> {
 #[test]
 fn collectives() {
     assert_eq!(run("out[i] = work_group_reduce_add((float)x);"), expected(|all, _| all.iter().sum()));
+    assert_eq!(run("out[i] = signbit(work_group_reduce_add(-0.0f));"), [1; 74]);
     assert_eq!(run("out[i] = work_group_broadcast(x, 5);"), expected(|all, _| all[5]));
     assert_eq!(run("out[i] = work_group_any(i == 3) + 2 * work_group_all(i != 3);"), [[1; 37], [2; 37]].concat());
     assert_eq!(

@@ -113,7 +113,8 @@ fn atomics_with_the_host(rig: &Rig) -> Result<()> {
         }",
     )?;
     kernel.set_args((&counter,))?;
-    let atomics = rig.queue.atomics(&counter)?;
+    // SAFETY: the only command adds atomically.
+    let atomics = unsafe { rig.queue.atomics(&counter)? };
     rig.launch(&kernel, ITEMS)?;
     rig.queue.flush()?;
     (0..ITEMS).for_each(|_| _ = atomics[0].fetch_add(2, Ordering::Relaxed));

@@ -100,6 +100,21 @@ fn shared_memory_has_flags_and_mappings_too() {
 }
 
 #[test]
+fn races_are_found_through_stored_pointers() {
+    let found = findings("races", |session| {
+        let [holder, other] = [2, 8].map(|count| shared::allocate(session, count));
+        // SAFETY: the allocation is fine-grained, aligned and large enough, and no command is using it.
+        unsafe { holder.cast::<*mut i32>().write(other) };
+        for body in ["(*(global int *global *)out)[i] = i;", "(*(global int *global *)out)[1] = i;"] {
+            assert_eq!(shared::launch(session, session.kernel(body), holder, 0, 8), CL_SUCCESS);
+        }
+    });
+    let what = "data race on byte 4 of a shared allocation in global memory: \
+                this write conflicts with the write at <source>:3 by work-item (0)";
+    assert_eq!(found, [in_kernel(1, what)]);
+}
+
+#[test]
 fn objects_that_are_never_released_are_listed_at_exit() {
     let found = findings("leaks", |session| {
         session.assert_works(1);

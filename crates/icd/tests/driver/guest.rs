@@ -110,9 +110,13 @@ fn memory_stays_flat_over_many_programs() {
     in_own_process(&[("CRANECL_THREADS", "2")], || {
         let session = Session::new();
         (0..300).for_each(|seed| session.assert_works(seed));
-        let before = resident_pages();
-        (300..1000).for_each(|seed| session.assert_works(seed));
-        assert!(resident_pages() <= before + 256, "{before} pages became {}", resident_pages());
+        // A leak shows in every round. Starting a thread or a back end, which a slow launch may cause, shows in one.
+        let growth = [1, 2, 3].map(|round| {
+            let before = resident_pages();
+            (350 * round..350 * (round + 1)).for_each(|seed| session.assert_works(seed));
+            resident_pages().saturating_sub(before)
+        });
+        assert!(growth.iter().any(|&pages| pages <= 128), "it grew by {growth:?} pages");
     });
 }
 

@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn allocate(session: &Session, count: usize) -> *mut i32 {
+pub fn allocate(session: &Session, count: usize) -> *mut i32 {
     cl!(clSVMAlloc(session.context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, 4 * count, 0)).cast()
 }
 
@@ -72,4 +72,20 @@ fn a_buffer_in_an_allocation_is_guarded_by_the_allocation() {
     assert_eq!(session.launch(kernel, buffer, -1, 3), CL_COMPLETE);
     assert_eq!(contents(&session, start, 4), [1, 1, 1, 0]);
     assert_eq!(session.launch(kernel, buffer, 3, 1), CL_OUT_OF_RESOURCES);
+}
+
+#[test]
+fn a_kernel_may_wait_for_the_host_however_quick_it_was_before() {
+    use std::sync::atomic::{AtomicI32, Ordering};
+    let (session, flags) = (Session::new(), CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS);
+    let kernel = session.kernel_with("while (!atomic_load((global atomic_int *)out)) {}", "-cl-std=CL3.0");
+    let start = cl!(clSVMAlloc(session.context, flags, 4, 0)).cast();
+    // SAFETY: the allocation is aligned, lives as long as the context, and is only used atomically.
+    let flag = unsafe { AtomicI32::from_ptr(start) };
+    flag.store(1, Ordering::SeqCst);
+    (0..5).for_each(|_| assert_eq!(launch(&session, kernel, start, 0, 1), CL_SUCCESS));
+    flag.store(0, Ordering::SeqCst);
+    ok!(clEnqueueNDRangeKernel(session.queue, kernel, 1, null(), &1, null(), 0, null(), null_mut()));
+    flag.store(1, Ordering::SeqCst);
+    ok!(clFinish(session.queue));
 }

@@ -13,7 +13,7 @@ use std::time::Duration;
 pub struct Run {
     /// One for each part of the range whose groups are alike. Their pieces are numbered one after another.
     launches: SmallVec<[Launch; 1]>,
-    _shared: Option<Arc<Snapshot>>,
+    shared: Option<Arc<Snapshot>>,
     print_limit: usize,
 }
 
@@ -25,7 +25,7 @@ impl Run {
         print_limit: usize,
     ) -> Box<dyn Task> {
         launches.iter_mut().for_each(|launch| launch.shared = shared.as_ref().map(|shared| shared.ranges.clone()));
-        let run = Self { launches, _shared: shared, print_limit };
+        let run = Self { launches, shared, print_limit };
         if settings::timeout().is_some() { Box::new(Timed(Arc::new(run))) } else { Box::new(run) }
     }
 
@@ -40,7 +40,9 @@ impl Task for Run {
     }
 
     fn estimate(&self) -> Option<Duration> {
-        self.launches.iter().map(Launch::estimate).sum()
+        // A kernel that may be waiting for the host must never be taken for short, and run on the host's thread.
+        let may_wait = self.shared.as_ref().is_some_and(|shared| shared.has_atomics);
+        if may_wait { None } else { self.launches.iter().map(Launch::estimate).sum() }
     }
 
     fn run(&self, pieces: Range<u64>) -> Result<()> {

@@ -20,6 +20,7 @@ pub(crate) struct Allocation {
     size: usize,
     access: MemoryFlags,
     is_fine_grained: bool,
+    has_atomics: bool,
     tracking: Option<Arc<Tracking>>,
     _reservation: Reservation,
 }
@@ -47,6 +48,8 @@ impl Allocation {
 pub(crate) struct Snapshot {
     /// Each one's address and size, in rising order.
     pub ranges: Arc<[(usize, u64)]>,
+    /// Whether a kernel can wait for the host through one of them.
+    pub has_atomics: bool,
     _allocations: Vec<Arc<Allocation>>,
 }
 
@@ -85,7 +88,8 @@ impl SharedMemory {
         let Table { allocations, snapshot } = &mut *table;
         let take = || {
             let ranges = allocations.values().map(|allocation| allocation.range()).collect();
-            Arc::new(Snapshot { ranges, _allocations: allocations.values().cloned().collect() })
+            let has_atomics = allocations.values().any(|allocation| allocation.has_atomics);
+            Arc::new(Snapshot { ranges, has_atomics, _allocations: allocations.values().cloned().collect() })
         };
         Some(snapshot.get_or_insert_with(take).clone())
     }
@@ -137,7 +141,15 @@ impl Context {
         );
         let _reservation = device.reserve(size as u64)?;
         let (storage, is_fine_grained) = (Storage::new(size, alignment, false)?, flags & FINE_GRAIN_FLAG != 0);
-        let allocation = Allocation { storage, size, access, is_fine_grained, tracking: Tracking::new(), _reservation };
+        let allocation = Allocation {
+            storage,
+            size,
+            access,
+            is_fine_grained,
+            has_atomics: flags & ATOMICS_FLAG != 0,
+            tracking: Tracking::new(),
+            _reservation,
+        };
         let address = allocation.start();
         self.shared.change(|allocations| allocations.insert(address, Arc::new(allocation)));
         Ok(address)
